@@ -1,0 +1,6 @@
+import { chmodSync } from 'node:fs';
+import path from 'node:path';
+import { root, run } from './shell.mjs';
+
+run(process.execPath, [path.join(root, 'node_modules', 'typescript', 'bin', 'tsc')]);
+chmodSync(path.join(root, 'dist', 'src', 'cli', 'main.js'), 0o755);

@@ -1,0 +1,1 @@
+export type OomRecord = { type: 'oom' };

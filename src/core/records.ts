@@ -1,0 +1,131 @@
+// The facts that a profiled process appends to its capture. formats/capture-codec.ts says how they are spelled.
+import type { Category, CategoryBytes, Role } from './categories.js';
+import type { LeakRecord } from './leaks/evidence.js';
+import type { OomRecord } from './oom/facts.js';
+import type { DeviceInfo, Reading } from './reading.js';
+import type { Frame } from './source-lines.js';
+
+/** Of the capture, of memprofile.txt and of the JSON outputs. */
+export const FORMAT_VERSION = 1;
+
+export interface RunInfo {
+  /** Shared by every process of one run, and safe in a file name. */
+  runId: string;
+  /** ISO 8601. */
+  startedAt: string;
+  /** The script and its arguments. */
+  command: string[];
+  cwd: string;
+  pid: number;
+  /** 0 for the main thread. */
+  threadId: number;
+  nodeVersion: string;
+  /** A dry run: the tensors had shapes and no data. */
+  planned: boolean;
+}
+
+/** What like tensors have in common. The live set is a count for each kind. */
+export interface KindFields {
+  name: string;
+  category: Category;
+  role: Role;
+  shape: readonly number[];
+  dtype: string;
+  device: string;
+  /** Of one tensor. */
+  bytes: number;
+  owner: string | null;
+  op: string;
+  layer: string | null;
+  /** The stack was carried over from a like call. */
+  inferred: boolean;
+}
+
+export const PHASES = ['outside', 'forward', 'backward', 'update'] as const;
+export type Phase = (typeof PHASES)[number];
+
+export const STEP_KINDS = ['train', 'predict', 'manual'] as const;
+export type StepKind = (typeof STEP_KINDS)[number];
+
+export interface PhaseEnd {
+  tensorBytes: number;
+  reading: Reading;
+}
+
+/** The end of a step, or a sample: a moment along the way where no step has ended for a while. */
+export interface PointRecord {
+  type: 'point';
+  kind: StepKind | 'sample';
+  /** Since tracking began. */
+  timeMs: number;
+  /** The tensors at their highest in this step, or since the point before this sample. */
+  peak: CategoryBytes;
+  reading: Reading;
+  forward: PhaseEnd | null;
+  backward: PhaseEnd | null;
+}
+
+/** Kind ids and the change in each one's count, alternating. */
+export type Changes = number[];
+
+export interface SnapshotRecord {
+  type: 'snapshot';
+  /** A later snapshot with the same label replaces this one. */
+  label: string;
+  step: number | null;
+  /** From the live set as it stands to the snapshot's, which may lie in the past. The live set stays as it is. */
+  offset: Changes;
+  reading: Reading;
+}
+
+/** One op of a step, with the ops inside it. In a very long step it stands for several in a row. */
+export interface AnatomyOp {
+  op: string;
+  layer: string | null;
+  phase: Phase;
+  /** All tensors, when the op had ended. */
+  afterBytes: number;
+  /** All tensors, at their highest while it ran. */
+  peakBytes: number;
+}
+
+/** The largest step, op by op. */
+export interface Anatomy {
+  step: number;
+  ops: AnatomyOp[];
+}
+
+/** What one line of the user's code did over the whole run so far. */
+export interface LineTotals {
+  file: string;
+  line: number;
+  /** New buffers, and their bytes, however soon they were freed. */
+  buffers: number;
+  allocatedBytes: number;
+  /** All tensors, at their highest while this line ran. */
+  peakBytes: number;
+}
+
+export interface RunEnd {
+  exitCode: number | null;
+  signal: string | null;
+  /** The message of an uncaught error. */
+  error: string | null;
+}
+
+export type CaptureRecord =
+  | ({ type: 'run' } & RunInfo)
+  | ({ type: 'device' } & DeviceInfo)
+  | { type: 'stack'; id: number; frames: readonly Frame[] }
+  | ({ type: 'kind'; id: number; stack: number | null } & KindFields)
+  /** No later record names these kinds, so a reader can drop them. */
+  | { type: 'forget'; kinds: number[] }
+  | { type: 'changes'; changes: Changes }
+  | PointRecord
+  | SnapshotRecord
+  | ({ type: 'anatomy' } & Anatomy)
+  | { type: 'lines'; lines: LineTotals[] }
+  | { type: 'warning'; message: string }
+  | OomRecord
+  | LeakRecord
+  | ({ type: 'end' } & RunEnd);

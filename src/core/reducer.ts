@@ -1,0 +1,182 @@
+import { InputError } from './input-error.js';
+import { LeakAnalysis } from './leaks/analysis.js';
+import { addCounts, type KindCounts, LiveSet } from './live-set.js';
+import { OomAnalysis } from './oom/analysis.js';
+import type { Analysis, MeasuredProfile, Profile } from './profile.js';
+import type { DeviceInfo, Reading } from './reading.js';
+import type { Anatomy, CaptureRecord, LineTotals, PointRecord, RunEnd, RunInfo, SnapshotRecord } from './records.js';
+import { deviceSnapshots } from './rows.js';
+import type { Snapshot } from './snapshot.js';
+import { SnapshotShelf, type StoredSnapshot } from './snapshot-shelf.js';
+import { maxAllocatedOf, Timeline } from './timeline.js';
+
+const TIMELINE_POINTS = 2048;
+
+/** Turns a capture's records into a profile, live or in replay. Its memory does not grow with the steps. */
+export class ProfileReducer {
+  readonly #live = new LiveSet();
+  readonly #shelf = new SnapshotShelf();
+  readonly #timeline = new Timeline(TIMELINE_POINTS);
+  readonly #leaks = new LeakAnalysis();
+  readonly #outOfMemory = new OomAnalysis();
+  readonly #analyses: Analysis[] = [this.#leaks, this.#outOfMemory];
+  readonly #wanted: ReadonlySet<string>;
+  readonly #requested = new Map<string, StoredSnapshot>();
+  readonly #devices = new Map<string, DeviceInfo>();
+  readonly #lines = new Map<string, LineTotals>();
+  readonly #warnings = new Set<string>();
+  readonly #highest: Record<string, number> = Object.create(null);
+  readonly #latest: Record<string, number> = Object.create(null);
+  readonly #sinceLastStep: KindCounts = new Map();
+  #sinceLastPoint: KindCounts = new Map();
+  #lastStepReading: Reading | null = null;
+  #run: RunInfo | null = null;
+  #end: RunEnd | null = null;
+  #anatomy: Anatomy | null = null;
+  #steps = 0;
+  #samples = 0;
+
+  /** `wanted` names snapshots to rebuild on the way, such as `step:7`. */
+  constructor(wanted: readonly string[] = []) {
+    this.#wanted = new Set(wanted);
+  }
+
+  add(record: CaptureRecord): void {
+    switch (record.type) {
+      case 'run':
+        this.#run = record;
+        break;
+      case 'device':
+        this.#devices.set(record.device, { device: record.device, backend: record.backend, source: record.source });
+        break;
+      case 'kind':
+        if (!this.#devices.has(record.device)) throw new InputError(`device ${record.device} was never defined`);
+        this.#live.define(record);
+        break;
+      case 'stack':
+      case 'forget':
+        this.#live.define(record);
+        break;
+      case 'changes':
+        this.#addChanges(this.#live.resolve(record.changes));
+        break;
+      case 'point':
+        this.#addPoint(record);
+        break;
+      case 'snapshot':
+        this.#addSnapshot(record);
+        break;
+      case 'anatomy':
+        this.#anatomy = { step: record.step, ops: record.ops };
+        break;
+      case 'lines':
+        for (const totals of record.lines) this.#lines.set(`${totals.line}:${totals.file}`, totals);
+        break;
+      case 'warning':
+        this.#warnings.add(record.message);
+        break;
+      case 'end':
+        this.#end = { exitCode: record.exitCode, signal: record.signal, error: record.error };
+        break;
+    }
+    for (const analysis of this.#analyses) analysis.observe(record, this.#live);
+  }
+
+  profile(): Profile {
+    if (!this.#run) throw new InputError('the capture does not say which run it is of');
+    const devices = [...this.#devices.values()];
+    const expand = ({ label, step, counts, reading }: StoredSnapshot): Snapshot => ({
+      label,
+      step,
+      devices: deviceSnapshots(counts, reading, devices),
+    });
+    const warnings = [...this.#warnings];
+    const leftOut = this.#shelf.namedLeftOut;
+    if (leftOut > 0) warnings.push(`${leftOut} named snapshots are not listed. The capture opens each by its label.`);
+
+    const measured: MeasuredProfile = {
+      source: 'capture',
+      steps: this.#steps,
+      snapshots: this.#shelf.list(this.#lastStep()).map(expand),
+      requested: [...this.#requested.values()].map(expand),
+      warnings,
+      recording: {
+        run: this.#run,
+        end: this.#end,
+        devices,
+        timeline: this.#timeline.points(),
+        anatomy: this.#anatomy,
+        lines: [...this.#lines.values()],
+        highest: { ...this.#highest },
+        latest: { ...this.#latest },
+      },
+    };
+    const leaks = this.#leaks.result(measured);
+    return { ...measured, leaks, outOfMemory: this.#outOfMemory.result(measured, leaks) };
+  }
+
+  #lastStep(): StoredSnapshot | null {
+    if (!this.#lastStepReading) return null;
+    const counts = addCounts(new Map(this.#live.counts), this.#sinceLastStep, -1);
+    return { label: 'last', step: this.#steps, counts, reading: this.#lastStepReading };
+  }
+
+  #addChanges(changes: KindCounts): void {
+    this.#live.apply(changes);
+    addCounts(this.#sinceLastStep, changes);
+    addCounts(this.#sinceLastPoint, changes);
+  }
+
+  #noteReading(reading: Reading): void {
+    for (const gauge in reading) {
+      const value = reading[gauge] ?? 0;
+      this.#latest[gauge] = value;
+      if (value > (this.#highest[gauge] ?? -Infinity)) this.#highest[gauge] = value;
+    }
+  }
+
+  #addPoint(record: PointRecord): void {
+    const { kind, timeMs, peak, reading, forward, backward } = record;
+    const isStep = kind !== 'sample';
+    if (isStep) {
+      this.#steps++;
+      this.#lastStepReading = reading;
+      if (this.#sinceLastStep.size > 0) this.#sinceLastStep.clear();
+    } else {
+      this.#samples++;
+    }
+    if (forward) this.#noteReading(forward.reading);
+    if (backward) this.#noteReading(backward.reading);
+    this.#noteReading(reading);
+    this.#timeline.add({
+      kind,
+      timeMs,
+      peak,
+      reading,
+      forward,
+      backward,
+      step: this.#steps,
+      rest: { ...this.#live.categories },
+      tensorCount: this.#live.tensorCount,
+      changes: this.#sinceLastPoint,
+      covers: 1,
+      maxAllocatedBytes: maxAllocatedOf(record),
+    });
+    this.#sinceLastPoint = new Map();
+    if (this.#wanted.size === 0 && this.#steps > 0) return;
+
+    const label = isStep ? `step:${this.#steps}` : `sample:${this.#samples}`;
+    const step = isStep ? this.#steps : null;
+    const take = (): StoredSnapshot => ({ label, step, counts: new Map(this.#live.counts), reading });
+    if (this.#wanted.has(label)) this.#requested.set(label, take());
+    if (this.#steps === 0) this.#shelf.offerSample(this.#samples, take);
+  }
+
+  #addSnapshot({ label, step, offset, reading }: SnapshotRecord): void {
+    const counts = addCounts(new Map(this.#live.counts), this.#live.resolve(offset));
+    const snapshot = { label, step, counts, reading };
+    this.#noteReading(reading);
+    this.#shelf.put(snapshot);
+    if (this.#wanted.has(label)) this.#requested.set(label, snapshot);
+  }
+}

@@ -1,0 +1,81 @@
+import { type CategoryBytes, totalOf } from './categories.js';
+import { addCounts, type KindCounts } from './live-set.js';
+import { totalAllocated } from './reading.js';
+import type { PointRecord } from './records.js';
+
+export interface TimelinePoint extends Omit<PointRecord, 'type'> {
+  /** The step that ended here. For a sample, the steps that had ended before it. */
+  step: number;
+  /** The tensors that were alive at this point. */
+  rest: CategoryBytes;
+  tensorCount: number;
+  /** From the live set of the point before this one in the timeline. Their running sum gives any point's tensors. */
+  changes: KindCounts;
+  /** How many points this one stands for. It is the one with the highest peak among them. */
+  covers: number;
+  /** The highest allocated memory that was read in any of them. */
+  maxAllocatedBytes: number | null;
+}
+
+function higher(a: number | null, b: number | null): number | null {
+  return a === null || b === null ? (a ?? b) : Math.max(a, b);
+}
+
+export function maxAllocatedOf({ reading, forward, backward }: PointRecord): number | null {
+  const inPhases = higher(forward && totalAllocated(forward.reading), backward && totalAllocated(backward.reading));
+  return higher(totalAllocated(reading), inPhases);
+}
+
+/** A run's points in bounded memory. When it fills, neighbours merge and the higher one stays, so no spike is lost. */
+export class Timeline {
+  readonly #capacity: number;
+  #points: TimelinePoint[] = [];
+  #stride = 1;
+  /** The changes since the last point that stayed. */
+  #carried: KindCounts = new Map();
+  /** Held back, so that the run's last point is never merged away. */
+  #latest: TimelinePoint | null = null;
+
+  constructor(capacity: number) {
+    this.#capacity = capacity;
+  }
+
+  add(point: TimelinePoint): void {
+    if (this.#latest) this.#merge(this.#latest);
+    this.#latest = point;
+    if (this.#points.length < this.#capacity) return;
+    const points = this.#points;
+    const carried = this.#carried;
+    this.#points = [];
+    this.#carried = new Map();
+    this.#stride *= 2;
+    for (const earlier of points) this.#merge(earlier);
+    addCounts(this.#carried, carried);
+  }
+
+  points(): TimelinePoint[] {
+    return this.#latest ? [...this.#points, this.#withCarried(this.#latest, new Map())] : [];
+  }
+
+  #withCarried(point: TimelinePoint, earlier: KindCounts): TimelinePoint {
+    return { ...point, changes: addCounts(addCounts(earlier, this.#carried), point.changes) };
+  }
+
+  #merge(point: TimelinePoint): void {
+    const open = this.#points.at(-1);
+    if (!open || open.covers >= this.#stride) {
+      this.#points.push(this.#withCarried(point, new Map()));
+      this.#carried.clear();
+      return;
+    }
+    let kept = open;
+    if (totalOf(point.peak) > totalOf(open.peak)) {
+      kept = this.#withCarried(point, new Map(open.changes));
+      this.#carried.clear();
+    } else {
+      addCounts(this.#carried, point.changes);
+    }
+    const maxAllocatedBytes = higher(open.maxAllocatedBytes, point.maxAllocatedBytes);
+    this.#points[this.#points.length - 1] = { ...kept, covers: open.covers + point.covers, maxAllocatedBytes };
+  }
+}
