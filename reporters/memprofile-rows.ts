@@ -1,0 +1,81 @@
+import { CATEGORIES } from '../src/core/categories.js';
+import { FOLDED_NAME, NONE, spellField } from '../src/core/memprofile-text.js';
+import { formatShape, type TensorRow, totalsOf } from '../src/core/snapshot.js';
+import { type Site, shortPath } from '../src/core/source-lines.js';
+import { formatMemlabSize } from '../src/core/units.js';
+
+interface Column {
+  heading: string;
+  /** A longer cell pushes the rest of its own line along. */
+  maxWidth: number;
+  right?: true;
+  cell(row: TensorRow, cwd: string | undefined): string;
+}
+
+export function spellSite(site: Site | null, cwd: string | undefined): string {
+  return site ? `${site.inferred ? '~' : ''}${spellField(`${shortPath(site.file, cwd)}:${site.line}`)}` : NONE;
+}
+
+/** Exact bytes, or `~` before those that were worked out from a rounded size. */
+export function spellBytes(bytes: number, roundingBytes: number | undefined): string {
+  return roundingBytes === undefined ? String(bytes) : `~${bytes}`;
+}
+
+function spellName({ name, owner }: TensorRow): string {
+  return owner === null ? spellField(name) : `${spellField(name)}(->${spellField(owner)})`;
+}
+
+const COLUMNS: Column[] = [
+  { heading: 'Element type', maxWidth: 44, cell: spellName },
+  { heading: 'Size', maxWidth: 24, right: true, cell: (row) => formatShape(row.shape) },
+  { heading: 'Used MEM', maxWidth: 8, right: true, cell: (row) => formatMemlabSize(row.bytes) },
+  { heading: 'Count', maxWidth: 9, right: true, cell: (row) => `x${row.count}` },
+  { heading: 'Category', maxWidth: 11, cell: (row) => `${row.inferred ? '~' : ''}${row.category}` },
+  { heading: 'Role', maxWidth: 9, cell: (row) => row.role },
+  { heading: 'Bytes', maxWidth: 14, right: true, cell: (row) => spellBytes(row.bytes, row.roundingBytes) },
+  { heading: 'Dtype', maxWidth: 9, cell: (row) => spellField(row.dtype) },
+  { heading: 'Line', maxWidth: 28, cell: (row, cwd) => spellSite(row.site, cwd) },
+  { heading: 'Layer', maxWidth: 24, cell: (row) => spellField(row.layer) },
+  { heading: 'Op', maxWidth: 0, cell: (row) => spellField(row.op) },
+];
+
+/** No row's line is shorter, which bounds how many are worth formatting. */
+export const SHORTEST_ROW = COLUMNS.reduce((sum, { heading }) => sum + heading.length + 2, -4);
+
+export interface RowTable {
+  heading: string;
+  line(row: TensorRow): string;
+}
+
+/** Columns as wide as `rows` need. */
+export function rowTable(rows: readonly TensorRow[], cwd: string | undefined): RowTable {
+  const widths = COLUMNS.map(({ heading, maxWidth, cell }) =>
+    rows.reduce(
+      (width, row) => (width >= maxWidth ? width : Math.min(maxWidth, Math.max(width, cell(row, cwd).length))),
+      heading.length,
+    ),
+  );
+  const join = (text: (column: Column) => string): string =>
+    COLUMNS.map((column, at) => text(column)[column.right ? 'padStart' : 'padEnd'](widths[at] ?? 0))
+      .join('  ')
+      .trimEnd();
+  return { heading: join(({ heading }) => heading), line: (row) => join(({ cell }) => cell(row, cwd)) };
+}
+
+/** One row for each category of `rows`, with the same bytes and elements. */
+export function foldRows(rows: readonly TensorRow[]): TensorRow[] {
+  const blank = {
+    name: FOLDED_NAME,
+    role: 'other',
+    dtype: null,
+    count: 1,
+    owner: null,
+    op: null,
+    layer: null,
+  } as const;
+  return CATEGORIES.flatMap((category) => {
+    const members = rows.filter((row) => row.category === category);
+    const { elements, tensorBytes } = totalsOf(members);
+    return members.length === 0 ? [] : { ...blank, category, shape: [elements], bytes: tensorBytes, site: null };
+  });
+}
