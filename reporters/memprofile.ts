@@ -1,4 +1,12 @@
-import { END_OF_REPORT, FORMAT_NAME, NONE, quoted, STEPS_RECORDED, spellField } from '../src/core/memprofile-text.js';
+import {
+  END_OF_REPORT,
+  FORMAT_NAME,
+  INVISIBLE,
+  NONE,
+  quoted,
+  STEPS_RECORDED,
+  spellField,
+} from '../src/core/memprofile-text.js';
 import type { OutOfMemory } from '../src/core/oom/analysis.js';
 import { printable } from '../src/core/printable.js';
 import type { Profile } from '../src/core/profile.js';
@@ -21,12 +29,15 @@ function clipped(text: string, maxLength: number): string {
   return text.length > maxLength ? `${text.slice(0, maxLength)}…` : text;
 }
 
+/** The reader skips to the line that ends with the number of steps, so no line of the summary may end like it. */
+function summaryLine(text: string): string {
+  const line = printable(clipped(text, MAX_TEXT_LENGTH));
+  return line.replace(INVISIBLE, '').includes('recorded:') ? `${line} .` : line;
+}
+
 function summaryLines(summary: string): string[] {
   const all = summary.trimEnd().split(/\r?\n/);
-  // The reader skips to the line that this keyword opens, so the summary must not hold it.
-  const defused = (line: string): string =>
-    printable(clipped(line, MAX_TEXT_LENGTH)).replaceAll('recorded:', 'recorded :');
-  const lines = linesWithin(all, MAX_SUMMARY_BYTES, defused);
+  const lines = linesWithin(all, MAX_SUMMARY_BYTES, summaryLine);
   const cut = all.length - lines.length;
   return cut === 0 ? lines : [...lines, `The summary is cut short here by ${formatCount(cut, 'line')}.`];
 }

@@ -7,20 +7,22 @@ export const STEPS_RECORDED = 'Steps recorded:';
 export const END_OF_REPORT = 'End of tfjs-memlab report';
 /** The name of a row that stands for a category's smallest rows. Its shape is their elements. */
 export const FOLDED_NAME = '(folded)';
+/** Characters of no width, which pasting adds and the reader drops. */
+export const INVISIBLE = /\p{Cf}/gu;
 /** Stands for null in a column. */
 export const NONE = '-';
 
 /** Matches one column. A quoted one never holds a quote, so no text can pass for the end of it. */
 export const FIELD = '"[^"]*"|[^ "]+';
 
-const NEEDS_QUOTES = /[\p{C}\p{Z}"]|\(->|^~|^-?$/u;
+const NEEDS_QUOTES = /[\p{C}\p{Z}"`]|\(->|^~|^-?$/u;
 /** All that saving or pasting could alter. A lone space between words survives. */
 const NEEDS_ESCAPE = /^ | $| (?= )|(?! )[\p{C}\p{Z}"\\]/gu;
 const PLAIN_PHRASE = /^[\w.,'/+-]+(?: [\w.,'/+-]+)*$/;
 
 function escapeUnits(character: string): string {
   if (character === '\\') return '\\\\';
-  return character.replace(/[^]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  return character.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
 export function quoted(text: string): string {

@@ -1,0 +1,68 @@
+import type { TensorRow } from '../core/snapshot.js';
+
+/** pytorch_memlab numbers the tensors that it has no name for, after their class. */
+const NUMBERED_TENSOR = /^[A-Za-z_]*Tensor\d*$/;
+
+function byShape(rows: TensorRow[]): Map<string, TensorRow[]> {
+  const groups = new Map<string, TensorRow[]>();
+  for (const row of rows) {
+    const shape = row.shape.join();
+    const group = groups.get(shape);
+    if (group) group.push(row);
+    else groups.set(shape, [row]);
+  }
+  return groups;
+}
+
+function median(values: number[]): number {
+  return values.sort((a, b) => a - b)[(values.length - 1) >> 1] ?? 0;
+}
+
+function numberOf({ name }: TensorRow): number {
+  return Number(name.slice(name.lastIndexOf('r') + 1));
+}
+
+/** An optimizer keeps the same number of slots for each weight, so rows beyond that number are something else. */
+function slotsAmong(unnamed: TensorRow[], parameters: TensorRow[]): TensorRow[] {
+  const weights = byShape(parameters);
+  const candidates = byShape(unnamed.filter(({ bytes }) => bytes > 0));
+  const mirrored = [...weights].flatMap(([shape, { length: weightCount }]) => {
+    const rows = candidates.get(shape);
+    return rows ? { rows, weightCount, perWeight: Math.ceil(rows.length / weightCount) } : [];
+  });
+  const slotsPerWeight = median(mirrored.map(({ perWeight }) => perWeight));
+  // One batch or loss may have a weight's shape by chance.
+  const isSeveralMatrices = slotsPerWeight > 1 && (mirrored[0]?.rows[0]?.shape.length ?? 0) > 1;
+  if (mirrored.length < Math.min(2, weights.size) && !isSeveralMatrices) return [];
+
+  // Slots are made together, so their numbers lie together.
+  const certain = mirrored.filter(({ perWeight }) => perWeight <= slotsPerWeight).flatMap(({ rows }) => rows);
+  const middle = median(certain.map(numberOf));
+  const distance = (row: TensorRow): number => Math.abs(numberOf(row) - middle);
+  return mirrored.flatMap(({ rows, weightCount }) =>
+    rows.sort((a, b) => b.bytes - a.bytes || distance(a) - distance(b)).slice(0, weightCount * slotsPerWeight),
+  );
+}
+
+/** Sets the category and role of one device's pytorch_memlab rows, from their names and shapes. */
+export function labelForeignRows(rows: TensorRow[]): void {
+  const gradients = new Set(rows.filter(({ name }) => name.endsWith('.grad')).map(({ name }) => name));
+  const unnamed: TensorRow[] = [];
+  const parameters: TensorRow[] = [];
+  for (const row of rows) {
+    if (gradients.has(row.name)) {
+      row.category = 'gradient';
+      row.role = 'weight';
+    } else if (NUMBERED_TENSOR.test(row.name)) {
+      unnamed.push(row);
+    } else {
+      row.category = 'parameter';
+      row.role = gradients.has(`${row.name}.grad`) ? 'trainable' : 'other';
+      parameters.push(row);
+    }
+  }
+  for (const row of slotsAmong(unnamed, parameters)) {
+    row.category = 'optimizer';
+    row.role = 'slot';
+  }
+}

@@ -1,0 +1,131 @@
+import { InputError } from '../core/input-error.js';
+import { STEPS_RECORDED, unspell } from '../core/memprofile-text.js';
+import type { Profile } from '../core/profile.js';
+import { FORMAT_VERSION } from '../core/records.js';
+import type { Snapshot } from '../core/snapshot.js';
+import { formatBytes, formatCount, MIB } from '../core/units.js';
+import { deviceOf } from './memprofile-device.js';
+import { readLine } from './memprofile-line.js';
+import { type Section, SectionBuilder } from './memprofile-sections.js';
+import { plainText } from './pasted-text.js';
+
+export const MAX_MEMPROFILE_BYTES = 64 * MIB;
+const MAX_LINES = 1_000_000;
+/** Longer than any line that the writer can produce. */
+const MAX_LINE_LENGTH = MIB;
+const MAX_TABLE_WARNINGS = 20;
+
+interface Contents extends Pick<Profile, 'steps' | 'warnings' | 'outOfMemory'> {
+  cwd?: string;
+  sections: Section[];
+  /** The number of the line that names our format, if there is one. */
+  formatLine: number | null;
+  hasEnd: boolean;
+}
+
+function linesOf(text: string): string[] {
+  const lines = text.split('\n', MAX_LINES + 1);
+  if (lines.length > MAX_LINES) throw new InputError(`the file is past the limit of ${formatCount(MAX_LINES, 'line')}`);
+  // A code fence may close on the report's last line.
+  return lines.map((line) => (line.length > MAX_LINE_LENGTH ? '' : line.trim().replace(/ ?`{1,3}$/, '')));
+}
+
+function scan(lines: string[]): Contents {
+  const contents: Contents = {
+    sections: [],
+    steps: 0,
+    warnings: [],
+    outOfMemory: null,
+    formatLine: null,
+    hasEnd: false,
+  };
+  const builder = new SectionBuilder();
+  const lastSummaryEnd = lines.findLastIndex((text) => text.includes(STEPS_RECORDED));
+  let inSummary = false;
+  for (const [at, text] of lines.entries()) {
+    if (text === '') continue;
+    const line = readLine(text, contents.cwd);
+    if (line.type === 'steps') {
+      contents.steps = line.steps;
+      inSummary = false;
+    }
+    if (inSummary) continue;
+    if (line.type === 'format') {
+      if (line.version !== String(FORMAT_VERSION)) {
+        const versions = `format version ${line.version}, and this tfjs-memlab reads version ${FORMAT_VERSION}`;
+        throw new InputError(`line ${at + 1}: the report has ${versions}. Read it with a newer tfjs-memlab`);
+      }
+      contents.formatLine = at + 1;
+      contents.hasEnd = false;
+      inSummary = at < lastSummaryEnd;
+    }
+    if (line.type === 'folder') contents.cwd = line.cwd;
+    if (line.type === 'warning') contents.warnings.push(line.message);
+    if (line.type === 'failure') contents.outOfMemory = line.outOfMemory;
+    if (line.type === 'end') contents.hasEnd = true;
+    builder.add(line, text);
+  }
+  return { ...contents, sections: builder.finish() };
+}
+
+/** An untitled snapshot is labelled by its position, and a repeated title by its turn. */
+function labeller(): (title: string | null, at: number) => Pick<Snapshot, 'label' | 'step'> {
+  const uses = new Map<string, number>();
+  return (title, at) => {
+    const step = title === null ? null : / \(step (\d{1,15})\)$/.exec(title);
+    const name = title === null ? String(at + 1) : unspell(title.slice(0, step?.index));
+    const use = (uses.get(name) ?? 0) + 1;
+    uses.set(name, use);
+    return { label: use === 1 ? name : `${name} #${use}`, step: step && Number(step[1]) };
+  };
+}
+
+function whyNotAReport(text: string): string {
+  const start = text.slice(0, 4096).trimStart();
+  if (/^[{[]\s*["{]/.test(start)) return 'this is JSON, not a memory report. Give the capture or the memprofile.txt';
+  if (/Max usage|active_bytes|reserved_bytes/.test(text)) {
+    return "this is the output of pytorch_memlab's line profiler, which lists no tensors. Give that of MemReporter";
+  }
+  return 'this is not a memprofile.txt or a pytorch_memlab report: it has no table of tensors under "Storage on DEVICE"';
+}
+
+/** Reads our memprofile.txt or a pytorch_memlab report, however it was saved or pasted. */
+export function readMemprofile(bytes: Uint8Array): Profile {
+  if (bytes.length > MAX_MEMPROFILE_BYTES) {
+    throw new InputError(`the file is past the limit of ${formatBytes(MAX_MEMPROFILE_BYTES)} for a text report`);
+  }
+  const text = plainText(bytes);
+  const { sections, formatLine, hasEnd, warnings, ...facts } = scan(linesOf(text));
+  // A header with nothing after it is where a paste was cut, unless the file is known to be whole.
+  while (!hasEnd && sections.at(-1)?.tables.length === 0) sections.pop();
+  if (sections.length === 0 && !(formatLine && hasEnd)) {
+    throw new InputError(
+      formatLine ? `the report that begins on line ${formatLine} ends before its first snapshot` : whyNotAReport(text),
+    );
+  }
+  if (formatLine && !hasEnd) warnings.push('The report is cut short, so snapshots and warnings may be missing.');
+
+  const problems: string[] = [];
+  const labelOf = labeller();
+  const snapshots = sections.map(({ title, tables }, at): Snapshot => {
+    const { label, step } = labelOf(title, at);
+    const devices = tables.map((table) => {
+      const place = `Snapshot ${label}${table.device === null ? '' : ` on ${table.device}`}`;
+      return deviceOf(table, (problem) => problems.push(`${place}: ${problem}`));
+    });
+    return { label, step, devices };
+  });
+  const unsaid = problems.splice(MAX_TABLE_WARNINGS).length;
+  if (unsaid > 0) problems.push(`There are ${formatCount(unsaid, 'more warning')} like these.`);
+
+  const isOurs = formatLine || snapshots.some(({ devices }) => devices.some((device) => !('roundingBytes' in device)));
+  return {
+    source: isOurs ? 'memprofile.txt' : 'pytorch_memlab',
+    ...facts,
+    snapshots,
+    requested: [],
+    warnings: [...warnings, ...problems],
+    leaks: null,
+    recording: null,
+  };
+}

@@ -1,0 +1,33 @@
+/** Matches a size as pytorch_memlab prints it: `732.42M`, `512.00B`. */
+export const SIZE = '-?\\d{1,15}(?:\\.\\d{1,6})? ?(?:[KMGTP](?:i?B)?|B)';
+
+export interface RoundedSize {
+  bytes: number;
+  roundingBytes: number;
+}
+
+/** pytorch_memlab rounds every storage up to the allocator's smallest block. */
+const BLOCK_BYTES = 512;
+const ELEMENT_BYTES = [4, 2, 8, 1, 16];
+
+export function readSize(text: string): RoundedSize {
+  const [, decimals = '', letter = 'B'] = /(?:\.(\d+))? ?([A-Z])/.exec(text) ?? [];
+  const unit = 1024 ** 'BKMGTP'.indexOf(letter);
+  const roundingBytes = unit === 1 ? 0 : Math.ceil(unit / 2 / 10 ** decimals.length);
+  return { bytes: Math.round(Number.parseFloat(text) * unit), roundingBytes };
+}
+
+/** `bytes` as the best guess at a printed size, and how far from it the truth may lie. */
+export function guessAt(printed: RoundedSize, bytes: number): RoundedSize {
+  return { bytes, roundingBytes: printed.roundingBytes + Math.abs(bytes - printed.bytes) };
+}
+
+/** A foreign row's size. Where some element type makes its shape print as it did, that gives the lost digits. */
+export function sizeOfRow(text: string, elements: number): RoundedSize {
+  const printed = readSize(text);
+  for (const elementBytes of ELEMENT_BYTES) {
+    const bytes = Math.ceil((elements * elementBytes) / BLOCK_BYTES) * BLOCK_BYTES;
+    if (Math.abs(bytes - printed.bytes) <= printed.roundingBytes) return guessAt(printed, bytes);
+  }
+  return printed;
+}
