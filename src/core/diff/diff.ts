@@ -23,7 +23,7 @@ export interface DiffRow {
   /** The category is a guess. */
   inferred: boolean;
   /** What a changed row was before. Null for an added or removed one. */
-  was: { name: string; category: Category; shape: readonly number[]; dtype: string | null; device: string } | null;
+  was: { name: string; category: Category; shape: readonly number[]; dtype: string | null } | null;
 }
 
 /** Two snapshots, over all of their devices. */
@@ -40,6 +40,7 @@ export interface Comparison {
   /** The gap by cause. A side is null where it does not name that cause. */
   gap: { cause: string; bytes: BeforeAfter<number | null> }[];
   categories: Record<Category, BeforeAfter>;
+  devices: { device: string; tensorBytes: BeforeAfter }[];
   /** Largest change first. Their changes add up to that of `tensorBytes`. */
   rows: DiffRow[];
   /** A side has rounded sizes. No change within the rounding is reported. */

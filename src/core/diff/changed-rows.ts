@@ -1,0 +1,105 @@
+import { CATEGORIES } from '../categories.js';
+import { FOLDED_NAME } from '../memprofile-text.js';
+import type { Snapshot } from '../snapshot.js';
+import { shortPath } from '../source-lines.js';
+import type { BeforeAfter, DiffRow } from './diff.js';
+import { type Entry, entriesOf, isRemainder } from './entries.js';
+import { amountOf, isSameSize, match, type Sides } from './match.js';
+import { compareNames } from './names.js';
+import { laterPasses, UNCHANGED } from './passes.js';
+
+type Folders = BeforeAfter<string | undefined>;
+
+function rowOf(before: Entry | null, after: Entry | null, folders: Folders): DiffRow[] {
+  const shown = after ?? before;
+  if (!shown) return [];
+  const { name, category, shape, dtype, layer, site, inferred } = shown.row;
+  const was = before && after ? before.row : null;
+  const row: DiffRow = {
+    name,
+    category,
+    shape,
+    change: was ? 'changed' : after ? 'added' : 'removed',
+    bytes: { before: before?.row.bytes ?? 0, after: after?.row.bytes ?? 0 },
+    count: { before: before?.row.count ?? 0, after: after?.row.count ?? 0 },
+    device: shown.device,
+    dtype,
+    layer,
+    site: site && { ...site, file: shortPath(site.file, after ? folders.after : folders.before) },
+    inferred: inferred ?? false,
+    was: was && { name: was.name, category: was.category, shape: was.shape, dtype: was.dtype },
+  };
+  return [row];
+}
+
+function differs({ before, after }: BeforeAfter<Entry>): boolean {
+  const [a, b] = [before.row, after.row];
+  if (a.count !== b.count || !isSameSize(a, b)) return true;
+  const isRetyped = a.dtype !== null && b.dtype !== null && a.dtype !== b.dtype;
+  return b.bytes > 0 && (before.shape !== after.shape || a.category !== b.category || isRetyped);
+}
+
+/** The most bytes that a row inside a side's folded rows can have, or -1 where nothing is folded. */
+function foldingThreshold(entries: Entry[]): number {
+  const devices = new Set(entries.filter(({ row }) => row.name === FOLDED_NAME).map(({ device }) => device));
+  const smallestListedOn = (device: string): number =>
+    entries.reduce(
+      (least, entry) => (entry.device === device && !isRemainder(entry.row) ? Math.min(least, entry.row.bytes) : least),
+      Infinity,
+    );
+  return Math.max(-1, ...[...devices].map(smallestListedOn));
+}
+
+/** A remainder is compared with the other side's of its category, and with all rows that may lie inside it. */
+function remainderPairs(members: Sides): BeforeAfter<Entry | null>[] {
+  const all = [...members.before, ...members.after];
+  return CATEGORIES.flatMap((category) => {
+    const remainder = all.find(({ row }) => row.category === category && isRemainder(row));
+    if (!remainder) return [];
+    const summed = (entries: Entry[]): Entry | null => {
+      const inCategory = entries.filter(({ row }) => row.category === category);
+      const row = { ...remainder.row, ...amountOf(inCategory), shape: [], count: 1 };
+      return inCategory.length === 0 ? null : { ...remainder, row, shape: '' };
+    };
+    return { before: summed(members.before), after: summed(members.after) };
+  });
+}
+
+function sizeOfChange({ bytes }: DiffRow): number {
+  return Math.abs(bytes.after - bytes.before);
+}
+
+/** The rows that differ between two snapshots, largest change first. */
+export function changedRows(snapshots: BeforeAfter<Snapshot>, folders: Folders): DiffRow[] {
+  const all: Sides = { before: entriesOf(snapshots.before), after: entriesOf(snapshots.after) };
+  const listed = (entries: Entry[]): Entry[] => entries.filter(({ row }) => !isRemainder(row));
+  const { left: differing } = match({ before: listed(all.before), after: listed(all.after) }, UNCHANGED);
+
+  const remaindersWith = (side: keyof Sides, other: keyof Sides): Entry[] => {
+    const threshold = foldingThreshold(all[other]);
+    const folded = new Set(all[other].filter(({ row }) => row.name === FOLDED_NAME).map(({ row }) => row.category));
+    return all[side].filter(
+      ({ row, isMatched }) => isRemainder(row) || (!isMatched && row.bytes <= threshold && folded.has(row.category)),
+    );
+  };
+  const hasGuesses = [differing.before, differing.after].some((entries) => entries.some(({ row }) => row.inferred));
+  const { pairs, left } = match(differing, laterPasses(hasGuesses));
+  const remainders = { before: remaindersWith('before', 'after'), after: remaindersWith('after', 'before') };
+  const absorbed = new Set([...remainders.before, ...remainders.after]);
+
+  const rows = [
+    ...[...pairs, ...remainderPairs(remainders)].flatMap(({ before, after }) =>
+      before && after && !differs({ before, after }) ? [] : rowOf(before, after, folders),
+    ),
+    ...left.before.flatMap((entry) => (absorbed.has(entry) ? [] : rowOf(entry, null, folders))),
+    ...left.after.flatMap((entry) => (absorbed.has(entry) ? [] : rowOf(null, entry, folders))),
+  ];
+  return rows.sort(
+    (a, b) =>
+      sizeOfChange(b) - sizeOfChange(a) ||
+      compareNames(a.name, b.name) ||
+      compareNames(a.change, b.change) ||
+      compareNames(a.shape.join(), b.shape.join()) ||
+      (a.site?.line ?? 0) - (b.site?.line ?? 0),
+  );
+}
