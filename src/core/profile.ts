@@ -34,6 +34,12 @@ export interface Profile {
   /** Null where the source cannot say. */
   leaks: LeakReport | null;
   recording: Recording | null;
+  /** The run's working folder, where a memprofile.txt names it. A capture has it in `recording`. */
+  cwd?: string;
+}
+
+export function cwdOf(profile: Profile): string | undefined {
+  return profile.recording?.run.cwd ?? profile.cwd;
 }
 
 /** A capture's profile before the verdicts that are drawn from it. */

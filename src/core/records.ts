@@ -1,4 +1,4 @@
-// The facts that a profiled process appends to its capture. formats/capture-codec.ts says how they are spelled.
+// The facts that a profiled process appends to its capture. formats/capture-format.ts says how they are spelled.
 import type { Category, CategoryBytes, Role } from './categories.js';
 import type { LeakRecord } from './leaks/evidence.js';
 import type { OomRecord } from './oom/facts.js';

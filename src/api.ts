@@ -1,0 +1,55 @@
+// It is loaded by programs that are not being profiled, so it loads the profiler only when asked to.
+import { activeSession, loadProfiler, type RunResult } from './node/active-session.js';
+import type { PeakMeasurement } from './node/measure-peak.js';
+import { inheritedSettings } from './node/settings.js';
+
+export interface StartOptions {
+  /** By default, a new folder under `memprofiles/`. */
+  outputDir?: string;
+}
+
+function requireText(value: unknown, what: string): void {
+  if (typeof value !== 'string' || value === '') throw new TypeError(`${what} must be a string that is not empty`);
+}
+
+/** Starts profiling this process, as `--profile 1` does. Does nothing if it is being profiled already. */
+export function start({ outputDir }: StartOptions = {}): void {
+  if (outputDir !== undefined) requireText(outputDir, 'outputDir');
+  const inherited = outputDir === undefined ? inheritedSettings() : null;
+  if (inherited) loadProfiler().joinRun(inherited);
+  else loadProfiler().startRun(outputDir ?? null);
+}
+
+/** Ends a step here. From the first call on, steps are no longer found unaided. */
+export function markStep(): void {
+  activeSession()?.markStep();
+}
+
+/** Records the tensors that are alive now, for `--snapshot LABEL`. */
+export function snapshot(label: string): void {
+  requireText(label, "A snapshot's label");
+  activeSession()?.snapshot(label);
+}
+
+/** Gives a tensor the name that reports show for it, and returns the tensor. */
+export function nameTensor<Tensor extends { dataId: object }>(tensor: Tensor, name: string): Tensor {
+  if (typeof tensor?.dataId !== 'object') throw new TypeError('nameTensor takes a tensor, and then its name');
+  requireText(name, "A tensor's name");
+  activeSession()?.nameTensor(tensor, name);
+  return tensor;
+}
+
+/** Stops profiling, writes the reports and prints the summary. Returns null if nothing was recorded. */
+export function stop(): RunResult | null {
+  return activeSession()?.stop() ?? null;
+}
+
+/** Measures the tensor memory that a function needs, sync or async. It works with or without `start`. */
+export function measurePeak<Value>(work: () => PromiseLike<Value>): Promise<PeakMeasurement<Value>>;
+export function measurePeak<Value>(work: () => Value): PeakMeasurement<Value>;
+export function measurePeak<Value>(
+  work: () => Value | PromiseLike<Value>,
+): PeakMeasurement<Value> | Promise<PeakMeasurement<Value>> {
+  if (typeof work !== 'function') throw new TypeError('measurePeak takes a function');
+  return loadProfiler().measurePeak(work);
+}

@@ -1,0 +1,42 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { InputError } from '../core/input-error.js';
+import { say } from '../node/say.js';
+import type { Command } from './command.js';
+import { newParser, parseArguments } from './parse-arguments.js';
+
+/** Each is the default export of the file of its name, and is loaded only when it runs. */
+const COMMANDS = new Map([
+  ['run', 'Run a script or a command, and write its memory profile'],
+  ['report', 'Show a snapshot of a profile'],
+  ['diff', 'Show what changed between two profiles, or two snapshots of one'],
+  ['leaks', 'Find the lines that leak'],
+  ['plan', 'Find the largest batch that fits, with no training'],
+]);
+
+async function main([name = '', ...args]: string[]): Promise<number> {
+  if (COMMANDS.has(name)) {
+    const command: Command = (await import(`./${name}.js`)).default;
+    return command.run(...parseArguments(name, command, args));
+  }
+  const { version } = createRequire(import.meta.url)('../../../package.json');
+  const parser = newParser([name], 'tfjs-memlab').usage('tfjs-memlab COMMAND [OPTIONS]').version(version);
+  for (const [command, summary] of COMMANDS) parser.command(command, summary);
+  parser.parseSync();
+  const problem = name === '' ? 'name a command' : `there is no command "${name}"`;
+  throw new InputError(`${problem}. The commands are ${[...COMMANDS.keys()].join(', ')}`);
+}
+
+// A reader such as `head` may close the pipe before the output ends.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') throw error;
+});
+
+try {
+  process.exitCode = await main(process.argv.slice(2));
+} catch (error) {
+  if (error instanceof InputError) say(error.message);
+  else console.error(error);
+  // Never 1, which a CI job would take for a leak or a broken budget.
+  process.exitCode = 2;
+}

@@ -1,0 +1,32 @@
+// The --format and --output options that the reporting commands share.
+import { writeFileSync } from 'node:fs';
+import { InputError, messageOf } from '../core/input-error.js';
+
+interface OutputOptions<Format> {
+  format: { choices: readonly Format[]; default: Format; requiresArg: true; describe: string };
+  output: { type: 'string'; requiresArg: true; describe: string };
+}
+
+/** The first format is the default. */
+export function outputOptions<const Format extends string>(...formats: [Format, ...Format[]]): OutputOptions<Format> {
+  return {
+    format: { choices: formats, default: formats[0], requiresArg: true, describe: 'The form of the output' },
+    output: { type: 'string', requiresArg: true, describe: 'Write to this file, not to standard output' },
+  };
+}
+
+export function usesColour(output: string | undefined): boolean {
+  return output === undefined && process.stdout.isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
+}
+
+export function writeOutput(content: string | Uint8Array, output: string | undefined): void {
+  if (output === undefined) {
+    process.stdout.write(content);
+    return;
+  }
+  try {
+    writeFileSync(output, content);
+  } catch (error) {
+    throw new InputError(`cannot write ${output} (${messageOf(error)})`);
+  }
+}

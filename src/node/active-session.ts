@@ -1,0 +1,35 @@
+// It is loaded by programs that are not being profiled, so it loads the profiler only when asked to.
+import { createRequire } from 'node:module';
+import type * as Profiler from './profiler.js';
+
+/** What a profiled run came to. */
+export interface RunResult {
+  /** The path of memprofile.txt. */
+  reportPath: string;
+  steps: number;
+  /** The tensors at their highest. */
+  peakBytes: number;
+}
+
+/** What the API asks of a session. It may be that of another installed version, so methods are only ever added. */
+export interface ActiveSession {
+  markStep(): void;
+  snapshot(label: string): void;
+  nameTensor(tensor: object, name: string): void;
+  stop(): RunResult | null;
+}
+
+/** Global, because `tfjs-memlab run` and the program may each bring a copy of this package. */
+const SLOT = Symbol.for('tfjs-memlab.session');
+
+export function activeSession(): ActiveSession | null {
+  return Reflect.get(globalThis, SLOT) ?? null;
+}
+
+export function setActiveSession(session: ActiveSession | null): void {
+  Object.defineProperty(globalThis, SLOT, { value: session, configurable: true });
+}
+
+export function loadProfiler(): typeof Profiler {
+  return createRequire(import.meta.url)('./profiler.js');
+}

@@ -1,0 +1,16 @@
+import { createRequire } from 'node:module';
+import type { TrackerHost } from '../tracker/host.js';
+import { StackReader } from './stack-reader.js';
+
+const TFJS_MAIN = /[\\/]@tensorflow[\\/]tfjs(?:-core|-layers|-converter)?[\\/]dist[\\/][^\\/]+$/;
+
+/** TF.js's packages are CommonJS, so they are in this cache however they were imported. */
+function loadedPackages(): object[] {
+  const { cache } = createRequire(import.meta.url);
+  return Object.keys(cache).flatMap((file) => (TFJS_MAIN.test(file) ? [Object(cache[file]?.exports)] : []));
+}
+
+export function nodeHost(parts: Pick<TrackerHost, 'emit' | 'probe' | 'onFault' | 'thorough'>): TrackerHost {
+  const stacks = new StackReader();
+  return { ...parts, now: () => performance.now(), captureFrames: () => stacks.capture(), loadedPackages };
+}

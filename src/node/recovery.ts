@@ -1,0 +1,52 @@
+// Finishes the work of a profiled process that could not: one that was killed, or a worker that was terminated.
+import { appendFileSync, closeSync, fstatSync, openSync, readSync, truncateSync } from 'node:fs';
+import path from 'node:path';
+import { renderExitSummary } from '../../reporters/summary.js';
+import { messageOf } from '../core/input-error.js';
+import type { RunEnd } from '../core/records.js';
+import { CaptureEncoder } from '../formats/capture-encoder.js';
+import { openProfile } from './open-profile.js';
+import { ReportFiles } from './report-files.js';
+import { CAPTURE_FILE } from './run-folder.js';
+import { say, writeStderr } from './say.js';
+import type { RunSettings } from './settings.js';
+
+/** Cuts off a last line that is not whole, and appends the end. */
+function appendEnd(capture: string, end: RunEnd): void {
+  const file = openSync(capture, 'r');
+  const block = Buffer.alloc(65_536);
+  let whole = 0;
+  for (let until = fstatSync(file).size; until > 0 && whole === 0; until -= block.length) {
+    const from = Math.max(0, until - block.length);
+    const at = block.subarray(0, readSync(file, block, 0, until - from, from)).lastIndexOf('\n');
+    if (at !== -1) whole = from + at + 1;
+  }
+  closeSync(file);
+  truncateSync(capture, whole);
+  appendFileSync(capture, new CaptureEncoder().encode({ type: 'end', ...end }));
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}
+
+/** Writes the reports of the capture in `dir`, which has no end. `end` is how the launched program ended. */
+export function recoverCapture(dir: string, settings: RunSettings, end: RunEnd): void {
+  const capture = path.join(dir, CAPTURE_FILE);
+  try {
+    const { recording } = openProfile(capture);
+    // A process that the program left running will finish its own report.
+    if (!recording || recording.end || isRunning(recording.run.pid)) return;
+    // After a clean end, the capture was cut off by something else: a terminated worker, a killed child, a full disk.
+    if (end.exitCode !== 0) appendEnd(capture, end);
+    const profile = openProfile(capture);
+    const reportPath = new ReportFiles(dir, settings.runId).finish(profile);
+    if (settings.printsSummary) writeStderr(renderExitSummary(profile, reportPath));
+  } catch (error) {
+    say(`cannot write the report of ${capture} (${messageOf(error)})`);
+  }
+}

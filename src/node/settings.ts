@@ -1,0 +1,25 @@
+// What the processes of one run share. It is loaded by programs that are not being profiled, so it imports nothing.
+
+export interface RunSettings {
+  runId: string;
+  /** Absolute. */
+  outputDir: string;
+  /** Each process prints its summary at exit. Off where the command that launched it reports in its own way. */
+  printsSummary: boolean;
+  /** Spend more time to find leaks. */
+  thorough: boolean;
+  /** A dry run. */
+  planned: boolean;
+}
+
+export const SETTINGS_VARIABLE = 'TFJS_MEMLAB_RUN';
+
+/** The settings of the run that started this process or worker, if one did. */
+export function inheritedSettings(): RunSettings | null {
+  try {
+    const settings = JSON.parse(process.env[SETTINGS_VARIABLE] ?? 'null') as RunSettings | null;
+    return typeof settings?.outputDir === 'string' ? settings : null;
+  } catch {
+    return null;
+  }
+}

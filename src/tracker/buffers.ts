@@ -1,0 +1,76 @@
+import { type BufferFinder, cpuFinder, nativeFinder, plainFinder, wasmFinder } from './buffer-finders.js';
+import { hookLoadedClasses } from './class-discovery.js';
+import type { TensorBuffer } from './entries.js';
+import type { Stamps } from './stamps.js';
+import { type Backend, isCpuBackend, isNativeBackend, isWasmBackend, type Tensor } from './tfjs-types.js';
+import type { Tracker } from './tracker.js';
+
+/** Finds the buffer behind each tensor, on whichever backend holds it. */
+export class Buffers {
+  readonly #tracker: Tracker;
+  /** On each `dataId`, and on the cpu backend's array buffers. */
+  readonly #stamps: Stamps<TensorBuffer>;
+  readonly #finders = new WeakMap<Backend, BufferFinder>();
+
+  constructor(tracker: Tracker, stamps: Stamps<TensorBuffer>) {
+    this.#tracker = tracker;
+    this.#stamps = stamps;
+  }
+
+  of(tensor: Tensor): TensorBuffer {
+    let buffer = this.#stamps.get(tensor.dataId);
+    if (!buffer) {
+      buffer = this.#finderOf(tensor).find(tensor);
+      this.#stamps.set(tensor.dataId, buffer);
+    }
+    return buffer;
+  }
+
+  imaginaryOf(tensor: Tensor): TensorBuffer | null {
+    return this.#finderOf(tensor).findImaginary?.(tensor) ?? null;
+  }
+
+  /** TF.js moved a tensor's data to the backend that the program switched to. */
+  moved(dataId: object, backend: Backend): void {
+    const buffer = this.#stamps.get(dataId);
+    if (buffer) this.#tracker.ledger.place(buffer, this.#finder(backend).device, isNativeBackend(backend));
+  }
+
+  #finderOf(tensor: Tensor): BufferFinder {
+    const backend = this.#tracker.engine.state.tensorInfo.get(tensor.dataId)?.backend;
+    if (!backend) throw new Error('a tensor has no backend');
+    return this.#finder(backend);
+  }
+
+  #finder(backend: Backend): BufferFinder {
+    let finder = this.#finders.get(backend);
+    if (!finder) {
+      finder = this.#attach(backend);
+      this.#finders.set(backend, finder);
+    }
+    return finder;
+  }
+
+  #attach(backend: Backend): BufferFinder {
+    const tracker = this.#tracker;
+    const { host, engine, ledger, patches } = tracker;
+    const name = Object.keys(engine.registry).find((key) => engine.registry[key] === backend) ?? 'unknown';
+    const wasmHeapBytes = isWasmBackend(backend) ? (): number => backend.wasm.HEAPU8.length : null;
+    const devices = host.probe.attach({ name, usesGpu: backend.isUsingGpuDevice === true, wasmHeapBytes });
+    for (const info of devices) host.emit({ type: 'device', ...info });
+    const [{ device }] = devices;
+    // TF.js has loaded by the time a backend has a tensor.
+    hookLoadedClasses(tracker);
+
+    if (isNativeBackend(backend)) {
+      patches.around(backend, 'runSavedModel', () => tracker.steps.beginInference(true));
+      tracker.failures.watchBackend(backend);
+      return nativeFinder(backend, device, { ledger, patches, stamps: this.#stamps });
+    }
+    if (isWasmBackend(backend)) return wasmFinder(backend, device);
+    if (isCpuBackend(backend)) return cpuFinder(backend, device, this.#stamps);
+    const message = `The ${name} backend is not known, so its sizes are worked out from shapes alone.`;
+    host.emit({ type: 'warning', message });
+    return plainFinder(device);
+  }
+}

@@ -1,0 +1,144 @@
+import { newPlace, type Place } from './labels.js';
+import type { AfterCall } from './patches.js';
+import { hashText } from './signatures.js';
+import { isTensor, type Layer, type LayerWeight } from './tfjs-types.js';
+import type { Tracker } from './tracker.js';
+
+interface LayerPlace extends Place {
+  hash: number;
+}
+
+type Hook = (layer: Layer, args: unknown[]) => AfterCall | undefined;
+
+/** A layer's or a model's input: a tensor, a list of them, or a record of them. */
+function valuesIn(input: unknown): unknown[] {
+  if (typeof input !== 'object' || input === null || isTensor(input)) return [input];
+  return Array.isArray(input) || Object.getPrototypeOf(input) === Object.prototype ? Object.values(input) : [];
+}
+
+/** Finds layers, their weights, and a model's passes. */
+export class LayerHooks {
+  readonly #tracker: Tracker;
+  readonly #hooked = new WeakSet<object>();
+  readonly #places = new WeakMap<Layer, LayerPlace>();
+  readonly #namedModels = new WeakSet<Layer>();
+  readonly #hooks: Record<string, Hook>;
+  #running: Layer | null = null;
+
+  constructor(tracker: Tracker) {
+    this.#tracker = tracker;
+    const predict: Hook = (model) => {
+      if (!this.#namedModels.has(model)) this.#nameWeights(model);
+      return tracker.steps.beginInference(true);
+    };
+    const noteCaller: Hook = () => void tracker.origins.noteCaller();
+    this.#hooks = {
+      apply: (layer, [input]) => this.#apply(layer, input),
+      addWeight: (layer) => (weight) => this.#nameWeight(weight as LayerWeight | undefined, layer),
+      compile: (model) => () => this.#prepareTraining(model),
+      makeTrainFunction: (model) => () => this.#prepareTraining(model),
+      predictLoop: predict,
+      testLoop: predict,
+      fit: (model, args) => {
+        this.#noteInputs(args.slice(0, 2));
+        return noteCaller(model, args);
+      },
+      fitDataset: noteCaller,
+      evaluateDataset: noteCaller,
+      trainOnBatch: noteCaller,
+      save: noteCaller,
+    };
+  }
+
+  /** Hooks a class and those that it extends. */
+  hookClass(prototype: object | null): void {
+    if (prototype === null || prototype === Object.prototype || this.#hooked.has(prototype)) return;
+    this.#hooked.add(prototype);
+    for (const [method, hook] of Object.entries(this.#hooks)) {
+      if (Object.hasOwn(prototype, method)) this.#tracker.patches.around(prototype, method, hook);
+    }
+    this.hookClass(Object.getPrototypeOf(prototype));
+  }
+
+  #placeOf(layer: Layer, parent: string | null): LayerPlace {
+    let place = this.#places.get(layer);
+    if (!place) {
+      const path = parent === null ? String(layer.name) : `${parent}/${layer.name}`;
+      place = { ...newPlace(path), hash: hashText(path) };
+      this.#places.set(layer, place);
+    }
+    return place;
+  }
+
+  #apply(layer: Layer, input: unknown): AfterCall | undefined {
+    if (this.#running === layer) return undefined;
+    const { labels, steps, origins } = this.#tracker;
+    const outer = { place: labels.place, layer: this.#running };
+    const hasData = isTensor(Array.isArray(input) ? input[0] : input);
+    const isModel = layer.layers !== undefined;
+    // A model that is applied to symbols is becoming part of another, and its name goes before its layers' from now on.
+    if (isModel && !hasData) this.#nest(layer, outer.place.layer);
+    if (isModel && !this.#namedModels.has(layer)) this.#nameWeights(layer);
+    const endPass = hasData ? steps.beginInference(isModel) : undefined;
+    const place = isModel ? this.#places.get(layer) : this.#placeOf(layer, outer.place.layer);
+    if (place) labels.place = place;
+    origins.signatures.enter(place?.hash ?? 0);
+    this.#running = layer;
+    return (result, threw) => {
+      origins.signatures.leave();
+      labels.place = outer.place;
+      this.#running = outer.layer;
+      endPass?.(result, threw);
+    };
+  }
+
+  #nest(layer: Layer, parent: string | null): void {
+    this.#places.delete(layer);
+    this.#namedModels.delete(layer);
+    const { layer: path } = this.#placeOf(layer, parent);
+    for (const inner of layer.layers ?? []) this.#nest(inner, path);
+  }
+
+  #nameWeight(weight: LayerWeight | undefined, madeBy: Layer): void {
+    if (!weight) return;
+    const { labels } = this.#tracker;
+    // An RNN's cell makes the weights, while the RNN is the layer that is applied.
+    const layer = labels.place.layer ?? this.#placeOf(madeBy, null).layer;
+    const role = weight.trainable && madeBy.trainable ? 'trainable' : 'frozen';
+    labels.set(weight.val, { name: weight.originalName, layer, role });
+  }
+
+  #nameWeights(model: Layer): void {
+    this.#namedModels.add(model);
+    const { labels, births } = this.#tracker;
+    const visit = (layer: Layer, parent: string | null, isTrained: boolean): void => {
+      const path = layer.layers ? (this.#places.get(layer)?.layer ?? parent) : this.#placeOf(layer, parent).layer;
+      for (const inner of layer.layers ?? []) visit(inner, path, isTrained && layer.trainable);
+      if (layer.layers) return;
+      const trained = new Set(isTrained ? layer.trainableWeights : []);
+      for (const weight of layer.weights) {
+        const known = births.entryOf(weight.val)?.tag.layer;
+        const within = known?.startsWith(`${path}/`) ? known : path;
+        const role = trained.has(weight) && weight.trainable ? 'trainable' : 'frozen';
+        labels.set(weight.val, { category: 'parameter', name: weight.originalName, layer: within, role });
+      }
+    };
+    visit(model, null, true);
+  }
+
+  #prepareTraining(model: Layer): void {
+    const { optimizer_: optimizer } = model;
+    if (!optimizer) return;
+    this.#nameWeights(model);
+    this.#tracker.optimizers.hookClass(Object.getPrototypeOf(optimizer));
+    this.#tracker.optimizers.nameState(optimizer);
+  }
+
+  #noteInputs(inputs: unknown[]): void {
+    const { births, labels } = this.#tracker;
+    for (const value of inputs.flatMap(valuesIn)) {
+      const entry = isTensor(value) ? births.entryOf(value) : null;
+      if (entry) labels.noteInput(entry);
+    }
+  }
+}

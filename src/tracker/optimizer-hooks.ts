@@ -1,0 +1,89 @@
+import { isTensor, type Optimizer, type Tensor } from './tfjs-types.js';
+import type { Tracker } from './tracker.js';
+
+/** How TF.js's optimizers hold their slots. `originalName` is the weight's registered name and a suffix. */
+interface Slot {
+  originalName: string;
+  variable: Tensor;
+}
+
+type Gradients = { name: string; tensor: Tensor | null }[] | Record<string, Tensor | null>;
+
+function isSlot(value: unknown): value is Slot {
+  const slot = value as Partial<Slot> | null | undefined;
+  return typeof slot?.originalName === 'string' && isTensor(slot.variable);
+}
+
+/** Finds updates, and names what an optimizer holds. */
+export class OptimizerHooks {
+  readonly #tracker: Tracker;
+  readonly #hooked = new WeakSet<object>();
+  /** The count of variables made when each optimizer was last searched for slots. */
+  readonly #searchedAt = new WeakMap<Optimizer, number>();
+
+  constructor(tracker: Tracker) {
+    this.#tracker = tracker;
+  }
+
+  /** Hooks a class and those that it extends. A subclass that is not yet known is found at its first use. */
+  hookClass(prototype: object | null): void {
+    if (prototype === null || prototype === Object.prototype || this.#hooked.has(prototype)) return;
+    this.#hooked.add(prototype);
+    const { patches, steps } = this.#tracker;
+    if (Object.hasOwn(prototype, 'applyGradients')) {
+      patches.around<Optimizer>(prototype, 'applyGradients', (optimizer, [gradients]) => {
+        this.#nameGradients(gradients as Gradients);
+        const end = steps.beginUpdate();
+        return (result, threw) => {
+          this.nameState(optimizer);
+          end?.(result, threw);
+        };
+      });
+    }
+    for (const method of ['minimize', 'computeGradients', 'incrementIterations']) {
+      if (!Object.hasOwn(prototype, method)) continue;
+      patches.around<Optimizer>(prototype, method, (optimizer) => {
+        this.hookClass(Object.getPrototypeOf(optimizer));
+        return undefined;
+      });
+    }
+    this.hookClass(Object.getPrototypeOf(prototype));
+  }
+
+  nameState(optimizer: Optimizer): void {
+    const { labels, births } = this.#tracker;
+    const mayHaveNewSlots = this.#searchedAt.get(optimizer) !== labels.variablesMade;
+    for (const [field, value] of Object.entries(optimizer)) {
+      if (isTensor(value)) {
+        const tag = births.entryOf(value)?.tag;
+        if (!tag || (tag.role === 'scalar' && !mayHaveNewSlots) || tag.layer !== null) continue;
+        const name = `${optimizer.getClassName?.() ?? 'optimizer'}/${field}`;
+        labels.set(value, { category: 'optimizer', role: value.size === 1 ? 'scalar' : 'slot', name });
+      } else if (mayHaveNewSlots && Array.isArray(value)) {
+        for (const slot of value) if (isSlot(slot)) this.#nameSlot(slot);
+      }
+    }
+    this.#searchedAt.set(optimizer, labels.variablesMade);
+  }
+
+  #nameSlot({ originalName, variable }: Slot): void {
+    const { engine, births, labels } = this.#tracker;
+    const cut = originalName.lastIndexOf('/');
+    const weight = engine.state.registeredVariables[originalName.slice(0, cut)];
+    const tag = weight && births.entryOf(weight)?.tag;
+    const name = tag ? tag.name + originalName.slice(cut) : originalName;
+    labels.set(variable, { category: 'optimizer', role: 'slot', name, layer: tag?.layer ?? null });
+  }
+
+  /** The program may have clipped or summed the gradients, and those are new tensors. */
+  #nameGradients(gradients: Gradients | null | undefined): void {
+    const { engine, labels } = this.#tracker;
+    const named = Array.isArray(gradients)
+      ? gradients
+      : Object.entries(gradients ?? {}).map(([name, tensor]) => ({ name, tensor }));
+    for (const item of named) {
+      const weight = engine.state.registeredVariables[item?.name];
+      if (weight && isTensor(item.tensor)) labels.noteGradient(item.tensor, weight);
+    }
+  }
+}

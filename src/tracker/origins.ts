@@ -1,0 +1,101 @@
+import type { Stack } from '../core/source-lines.js';
+import type { TrackerHost } from './host.js';
+import { Signatures } from './signatures.js';
+import { type KnownStack, StackTable } from './stack-table.js';
+
+/** Where a tensor was made. */
+export interface Origin {
+  stack: KnownStack;
+  /** The stack, or the user's part of it, was not read at this birth. */
+  inferred: boolean;
+  /** Tensors from here have outlived every scope, so they can leak and their line is worth checking. */
+  escapes: boolean;
+}
+
+/** What has been learnt of the calls with one signature. */
+interface Learnt {
+  read: Origin;
+  carried: Origin;
+  /** The checks in a row that found the same stack, and the calls to let pass before the next. */
+  agreed: number;
+  skip: number;
+}
+
+const MAX_SIGNATURES = 50_000;
+/** A stack costs as much as several ops. A run may read this many for new signatures, and earns more as it goes. */
+const STARTING_ALLOWANCE = 3000;
+const ALLOWANCE_PER_CALL = 1 / 256;
+const CHECKS_BEFORE_TRUST = 8;
+const MAX_SKIP = 64;
+
+/** Finds each call's stack, reading it once for each signature and again only where its tensors can leak. */
+export class Origins {
+  readonly signatures = new Signatures();
+  readonly stacks = new StackTable();
+  readonly unknown: Origin = { stack: this.stacks.intern([]), inferred: false, escapes: false };
+  readonly #host: TrackerHost;
+  readonly #exact = new Map<number, Learnt>();
+  readonly #rough = new Map<number, Learnt>();
+  /** The outer frames of the latest stack that had a line of the user's. TF.js's async loops have none of their own. */
+  #caller: Stack = [];
+  #allowance = STARTING_ALLOWANCE;
+  #lastId = 0;
+
+  constructor(host: TrackerHost) {
+    this.#host = host;
+  }
+
+  /** The origin of the call that `signatures` saw last. */
+  ofLatestCall(outsideEveryScope: boolean): Origin {
+    const { exact, rough } = this.signatures;
+    this.#allowance += ALLOWANCE_PER_CALL;
+    let learnt = this.#exact.get(exact);
+    if (!learnt && this.#allowance < 1) learnt = this.#rough.get(rough);
+    if (learnt) {
+      const canLeak = outsideEveryScope || learnt.read.escapes || learnt.carried.escapes;
+      return canLeak && learnt.skip-- <= 0 ? this.#check(learnt) : learnt.carried;
+    }
+    if (this.#allowance >= 1) this.#allowance--;
+    if (this.#exact.size >= MAX_SIGNATURES) this.#exact.clear();
+    if (this.#rough.size >= MAX_SIGNATURES) this.#rough.clear();
+    const read = this.read();
+    learnt = { read, carried: { ...read, inferred: true }, agreed: 0, skip: 0 };
+    this.#exact.set(exact, learnt);
+    this.#rough.set(rough, learnt);
+    return read;
+  }
+
+  read(): Origin {
+    const frames = this.#host.captureFrames();
+    if (frames.some((frame) => frame.owner === 'user')) {
+      return { stack: this.stacks.intern(frames), inferred: false, escapes: false };
+    }
+    return { stack: this.stacks.intern([...frames, ...this.#caller]), inferred: true, escapes: false };
+  }
+
+  /** Called on entry to an async function of TF.js, such as `fit`, while the user's line is still on the stack. */
+  noteCaller(): void {
+    const frames = this.#host.captureFrames();
+    if (frames.some((frame) => frame.owner === 'user')) this.#caller = frames;
+  }
+
+  /** The id of an origin's stack in the capture, where it is written at first use. */
+  idOf({ stack }: Origin): number | null {
+    if (stack.id === null && stack.frames.length > 0) {
+      stack.id = ++this.#lastId;
+      this.#host.emit({ type: 'stack', id: stack.id, frames: stack.frames });
+    }
+    return stack.id;
+  }
+
+  #check(learnt: Learnt): Origin {
+    const read = this.read();
+    learnt.agreed = read.stack.line === learnt.read.stack.line ? learnt.agreed + 1 : 0;
+    learnt.skip = Math.min(MAX_SKIP, 2 ** (learnt.agreed - CHECKS_BEFORE_TRUST) - 1);
+    if (read.stack !== learnt.read.stack) {
+      learnt.read = { ...read, escapes: true };
+      learnt.carried = { ...read, escapes: true, inferred: true };
+    }
+    return learnt.read;
+  }
+}

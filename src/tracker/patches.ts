@@ -1,0 +1,74 @@
+type Method = (this: never, ...args: never[]) => unknown;
+
+/** Runs after a hooked call, whether it returned or threw. `result` is undefined where it threw. */
+export type AfterCall = (result: unknown, threw: boolean) => void;
+
+/** Every change that a tracker makes to the program's objects, so that each is guarded and can be undone. */
+export class Patches {
+  /** False once undone. A hook that is still on the stack, or under someone else's, then only passes calls on. */
+  active = true;
+  readonly #undo: (() => void)[] = [];
+  readonly #onFault: (error: unknown) => void;
+
+  constructor(onFault: (error: unknown) => void) {
+    this.#onFault = onFault;
+  }
+
+  /** Runs the tracker's own code, so that no fault in it reaches the program. */
+  guard<Result>(work: () => Result): Result | undefined {
+    if (!this.active) return undefined;
+    try {
+      return work();
+    } catch (error) {
+      this.#onFault(error);
+      return undefined;
+    }
+  }
+
+  /** For the hot paths, where a closure for each call would cost too much. The replacement guards itself. */
+  replace<Target extends object, Name extends keyof Target>(
+    target: Target,
+    name: Name,
+    make: (original: Target[Name]) => Target[Name],
+  ): void {
+    const before = Object.getOwnPropertyDescriptor(target, name);
+    const value = make(target[name]);
+    Object.defineProperty(target, name, { value, writable: true, configurable: true, enumerable: before?.enumerable });
+    this.#undo.push(() => {
+      if (target[name] !== value) return;
+      if (before) Object.defineProperty(target, name, before);
+      else delete target[name];
+    });
+  }
+
+  /** Calls `before` ahead of each call of a method, and what `before` returns after it. Skips a missing method. */
+  around<Self>(target: object, name: string, before: (self: Self, args: unknown[]) => AfterCall | undefined): void {
+    const methods = target as Record<string, Method>;
+    if (typeof methods[name] !== 'function') return;
+    const patches = this;
+    this.replace(methods, name, (original) => {
+      return function (this: never, ...args: never[]): unknown {
+        const after = patches.guard(() => before(this, args));
+        if (!after) return original.apply(this, args);
+        let result: unknown;
+        let threw = true;
+        try {
+          result = original.apply(this, args);
+          threw = false;
+          return result;
+        } finally {
+          patches.guard(() => after(result, threw));
+        }
+      };
+    });
+  }
+
+  onUndo(undo: () => void): void {
+    this.#undo.push(undo);
+  }
+
+  undo(): void {
+    this.active = false;
+    for (const undo of this.#undo.splice(0).reverse()) undo();
+  }
+}

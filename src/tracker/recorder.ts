@@ -1,0 +1,197 @@
+import type { ReadingDepth } from '../core/probe.js';
+import type { Reading } from '../core/reading.js';
+import type { LineTotals, PhaseEnd, PointRecord, StepKind } from '../core/records.js';
+import { AnatomyLog } from './anatomy-log.js';
+import { Census } from './census.js';
+import { Highlights } from './highlights.js';
+import { Moment, Watermark } from './moments.js';
+import type { Tracker } from './tracker.js';
+
+/** With the capture's own delay, this keeps what a killed run loses under a second. */
+const WRITE_EVERY_MS = 400;
+/** A step's anatomy is large. In a run that grows step by step it is written at this growth, and at the end. */
+const ANATOMY_GROWTH = 1.05;
+const SHOWN_LABELS = ['initial', 'forward', 'backward', 'peak'];
+const IN_THIS_STEP = { forward: 'forward, this step', backward: 'backward, this step' } as const;
+
+/** Decides what goes into the capture, and when. */
+export class Recorder {
+  steps = 0;
+  /** The ops of the step under way. */
+  anatomy = new AnatomyLog();
+  readonly #tracker: Tracker;
+  readonly #census: Census;
+  readonly #highlights: Highlights;
+  readonly #startMs: number;
+  readonly #stepPeak = new Watermark();
+  readonly #written = new WeakSet<Moment>();
+  readonly #writtenBuffers = new Map<LineTotals, number>();
+  readonly #largest = { step: 0, bytes: -1, anatomy: new AnatomyLog(), writtenStep: 0, writtenBytes: -1 };
+  readonly #highestPhase = { forward: -1, backward: -1 };
+  #lastPoint = { ms: 0, clock: 0 };
+  #lastWriteMs = -Infinity;
+  /** Until the first step, samples are also taken at doubling counts of births, so a short program has some. */
+  #nextEarlySample = 8;
+
+  constructor(tracker: Tracker) {
+    this.#tracker = tracker;
+    this.#census = new Census(tracker.ledger, (record) => tracker.host.emit(record), tracker.origins);
+    this.#highlights = new Highlights(tracker.ledger);
+    this.#startMs = tracker.host.now();
+  }
+
+  /** Called before each death, and before anything is written, while the tensors are still those of the peak. */
+  notePeak(): void {
+    const { ledger } = this.#tracker;
+    if (!ledger.atPeak) return;
+    ledger.atPeak = false;
+    this.#highlights.set('peak', this.#moment('full', this.#tracker.steps.current));
+  }
+
+  beginFirstStep(): void {
+    this.#nextEarlySample = Infinity;
+    this.#sample();
+    this.#highlights.set('initial', this.#moment('full', null));
+    this.#stepPeak.bytes = 0;
+    this.anatomy.clear();
+    this.#writeHighlights();
+  }
+
+  /** Of several passes in one step, the largest stands for the step. */
+  endPhase(phase: 'forward' | 'backward'): void {
+    const { bytes } = this.#tracker.ledger;
+    if (bytes < (this.#highlights.get(IN_THIS_STEP[phase])?.tensorBytes ?? 0)) return;
+    const depth = bytes > this.#highestPhase[phase] ? 'full' : 'cheap';
+    this.#highestPhase[phase] = Math.max(bytes, this.#highestPhase[phase]);
+    this.#highlights.set(IN_THIS_STEP[phase], this.#moment(depth, this.steps + 1));
+  }
+
+  endStep(kind: StepKind): void {
+    this.steps++;
+    this.#foldWatermark();
+    const forward = this.#highlights.take(IN_THIS_STEP.forward);
+    const backward = this.#highlights.take(IN_THIS_STEP.backward);
+    const largest = this.#largest;
+    if (this.#stepPeak.bytes > largest.bytes) {
+      if (forward) this.#highlights.set('forward', forward);
+      if (backward) this.#highlights.set('backward', backward);
+      [largest.anatomy, this.anatomy] = [this.anatomy, largest.anatomy];
+      largest.step = this.steps;
+      largest.bytes = this.#stepPeak.bytes;
+    }
+    this.anatomy.clear();
+    const phaseEnd = (moment?: Moment): PhaseEnd | null =>
+      moment ? { tensorBytes: moment.tensorBytes, reading: moment.reading } : null;
+    this.#point(kind, this.#stepPeak, phaseEnd(forward), phaseEnd(backward));
+    this.#stepPeak.bytes = 0;
+  }
+
+  /** Called between ops, since timers starve in a training loop. */
+  tick(outsideEveryScope: boolean): void {
+    const { ledger } = this.#tracker;
+    if (outsideEveryScope && ledger.clock >= this.#nextEarlySample) {
+      this.#nextEarlySample = 2 * ledger.clock;
+      this.#sample();
+    } else if (this.#elapsedMs() - this.#lastPoint.ms >= WRITE_EVERY_MS) {
+      this.#sample();
+    }
+  }
+
+  /** Writes all that is known so far. */
+  catchUp(): void {
+    if (this.#tracker.ledger.clock !== this.#lastPoint.clock) this.#sample();
+    this.#writeHighlights();
+  }
+
+  /** Writes the tensors that are alive now as a snapshot, and returns its reading. */
+  snapshot(label: string): Reading {
+    this.#census.update();
+    const reading = this.#read('full');
+    this.#tracker.host.emit({ type: 'snapshot', label, step: this.#tracker.steps.current, offset: [], reading });
+    return reading;
+  }
+
+  finish(): void {
+    if (this.steps === 0) {
+      for (const phase of ['forward', 'backward'] as const) {
+        const moment = this.#highlights.take(IN_THIS_STEP[phase]);
+        if (moment) this.#highlights.set(phase, moment);
+      }
+    }
+    this.catchUp();
+    this.#writeAnatomy();
+    this.snapshot('exit');
+  }
+
+  #elapsedMs(): number {
+    return this.#tracker.host.now() - this.#startMs;
+  }
+
+  #read(depth: ReadingDepth): Reading {
+    const { host, ledger } = this.#tracker;
+    const reading = host.probe.read(depth);
+    for (const [device, { bytes }] of ledger.offDevice) reading[`${device}/offDevice`] = bytes;
+    return reading;
+  }
+
+  #moment(depth: ReadingDepth, step: number | null): Moment {
+    const { clock, bytes } = this.#tracker.ledger;
+    return new Moment(clock, bytes, this.#read(depth), step);
+  }
+
+  #foldWatermark(): void {
+    const { watermark } = this.#tracker.ledger;
+    if (watermark.bytes >= this.#stepPeak.bytes) this.#stepPeak.set(watermark.bytes, watermark.categories);
+  }
+
+  #sample(): void {
+    this.#foldWatermark();
+    this.#point('sample', this.#tracker.ledger.watermark, null, null);
+  }
+
+  #point(kind: PointRecord['kind'], highest: Watermark, forward: PhaseEnd | null, backward: PhaseEnd | null): void {
+    const { ledger, host, leaks } = this.#tracker;
+    const ms = this.#elapsedMs();
+    const peak = { ...highest.categories };
+    const reading = this.#read(kind !== 'sample' && this.steps <= 2 ? 'full' : 'cheap');
+    ledger.watermark.set(ledger.bytes, ledger.categories);
+    this.#lastPoint = { ms, clock: ledger.clock };
+    this.#census.update();
+    if (ms - this.#lastWriteMs >= WRITE_EVERY_MS || (kind !== 'sample' && this.steps <= 2)) this.#writeHighlights();
+    leaks.beforePoint(kind);
+    host.emit({ type: 'point', kind, timeMs: Math.round(ms), peak, reading, forward, backward });
+  }
+
+  #writeHighlights(): void {
+    const { host, steps, origins } = this.#tracker;
+    this.#lastWriteMs = this.#elapsedMs();
+    this.notePeak();
+    this.#census.update();
+    for (const label of SHOWN_LABELS) {
+      const moment = this.#highlights.get(label);
+      if (!moment) continue;
+      // Names are learnt until a step ends, so a moment from the open step is written again after it.
+      const isSettled = steps.current === null || (moment.step ?? 1) <= this.steps;
+      if (isSettled) this.#highlights.take(label);
+      else if (this.#written.has(moment)) continue;
+      this.#written.add(moment);
+      const { step, reading } = moment;
+      host.emit({ type: 'snapshot', label, step, offset: this.#census.offsetTo(moment), reading });
+    }
+    if (this.#largest.bytes > this.#largest.writtenBytes * ANATOMY_GROWTH) this.#writeAnatomy();
+
+    const changed = [...origins.stacks.lines.values()].filter(
+      (line) => line.buffers !== (this.#writtenBuffers.get(line) ?? 0),
+    );
+    for (const line of changed) this.#writtenBuffers.set(line, line.buffers);
+    if (changed.length > 0) host.emit({ type: 'lines', lines: changed.map((line) => ({ ...line })) });
+  }
+
+  #writeAnatomy(): void {
+    const largest = this.#largest;
+    if (largest.step === largest.writtenStep) return;
+    largest.writtenStep = largest.step;
+    largest.writtenBytes = largest.bytes;
+    this.#tracker.host.emit({ type: 'anatomy', step: largest.step, ops: largest.anatomy.copy() });
+  }
+}

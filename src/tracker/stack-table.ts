@@ -1,0 +1,65 @@
+import type { LineTotals } from '../core/records.js';
+import { type Frame, type Stack, userFrameOf } from '../core/source-lines.js';
+
+/** TF.js's ways to make a tensor with no op. A bundler may add `$1` to a name. */
+const MAKER = /^(?:.*\.)?(tensor(?:\dd)?|scalar|zeros|ones|fill|range|linspace|decode[A-Z]\w+)(?:\$\d+)?$/;
+
+export interface KnownStack {
+  frames: Stack;
+  /** Its id in the capture, or null until it is written there. */
+  id: number | null;
+  /** The totals of its innermost user's line, which all stacks through that line share. */
+  line: LineTotals | null;
+  /** What to call a tensor that was made here with no op. */
+  maker: string;
+}
+
+interface Branch {
+  next: Map<Frame, Branch> | null;
+  stack: KnownStack | null;
+}
+
+function makerOf(frames: Stack): string {
+  let maker = 'tensor';
+  for (const { owner, functionName } of frames) {
+    if (owner !== 'tfjs') break;
+    maker = MAKER.exec(functionName)?.[1] ?? maker;
+  }
+  return maker;
+}
+
+/** Gives equal stacks one object. */
+export class StackTable {
+  readonly lines = new Map<string, LineTotals>();
+  readonly #root: Branch = { next: null, stack: null };
+
+  intern(frames: Stack): KnownStack {
+    let branch = this.#root;
+    for (const frame of frames) {
+      branch.next ??= new Map();
+      let next = branch.next.get(frame);
+      if (!next) {
+        next = { next: null, stack: null };
+        branch.next.set(frame, next);
+      }
+      branch = next;
+    }
+    branch.stack ??= { frames, id: null, line: this.#lineOf(frames), maker: makerOf(frames) };
+    return branch.stack;
+  }
+
+  #lineOf(frames: Stack): LineTotals | null {
+    const frame = userFrameOf(frames);
+    if (!frame) return null;
+    const key = `${frame.line}:${frame.file}`;
+    const totals = this.lines.get(key) ?? {
+      file: frame.file,
+      line: frame.line,
+      buffers: 0,
+      allocatedBytes: 0,
+      peakBytes: 0,
+    };
+    this.lines.set(key, totals);
+    return totals;
+  }
+}

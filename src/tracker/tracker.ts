@@ -1,0 +1,97 @@
+import { formatCount } from '../core/units.js';
+import { Births } from './births.js';
+import { Buffers } from './buffers.js';
+import { Calls } from './calls.js';
+import { hookClassesOnFirstUse, hookLoadedClasses } from './class-discovery.js';
+import { hookEngine } from './engine-hooks.js';
+import { FailureWatch } from './failure-watch.js';
+import { hookGradients } from './gradient-hooks.js';
+import { GraphHooks } from './graph-hooks.js';
+import type { TrackerHost } from './host.js';
+import { Labels } from './labels.js';
+import { LayerHooks } from './layer-hooks.js';
+import { LeakWatch } from './leak-watch.js';
+import { Ledger } from './ledger.js';
+import { OptimizerHooks } from './optimizer-hooks.js';
+import { Origins } from './origins.js';
+import { Patches } from './patches.js';
+import { Recorder } from './recorder.js';
+import { StampSource } from './stamps.js';
+import { Steps } from './steps.js';
+import type { Engine } from './tfjs-types.js';
+
+/** Watches one TF.js engine and tells its host what it sees. Its parts reach each other through it. */
+export class Tracker {
+  readonly host: TrackerHost;
+  readonly engine: Engine;
+  readonly patches = new Patches((error) => this.fault(error));
+  readonly ledger = new Ledger();
+  readonly origins: Origins;
+  readonly births: Births;
+  readonly buffers: Buffers;
+  readonly calls = new Calls(this);
+  readonly labels = new Labels(this);
+  readonly steps = new Steps(this);
+  readonly recorder: Recorder;
+  readonly layers = new LayerHooks(this);
+  readonly optimizers = new OptimizerHooks(this);
+  readonly graphs = new GraphHooks(this);
+  readonly leaks: LeakWatch;
+  readonly failures: FailureWatch;
+  readonly #tensorsBefore: number;
+
+  /** Starts tracking. The engine may still be loading. */
+  constructor(engine: Engine, host: TrackerHost) {
+    const stamps = new StampSource();
+    this.patches.onUndo(() => stamps.release());
+    this.host = host;
+    this.engine = engine;
+    this.origins = new Origins(host);
+    this.births = new Births(this, stamps.create());
+    this.buffers = new Buffers(this, stamps.create());
+    this.recorder = new Recorder(this);
+    this.leaks = new LeakWatch(this);
+    this.failures = new FailureWatch(this);
+    this.#tensorsBefore = engine.state.numTensors;
+    this.patches.guard(() => this.#attach());
+  }
+
+  /** For a timer: writes what a program that has gone idle did last. */
+  idle(): void {
+    this.patches.guard(() => {
+      this.steps.endIfIdle();
+      if (this.steps.done === null) this.recorder.catchUp();
+    });
+  }
+
+  /** Writes the last records, and takes every hook off. */
+  stop(): void {
+    this.patches.guard(() => {
+      this.steps.end();
+      this.recorder.finish();
+      this.leaks.finish();
+      const unseen = this.#tensorsBefore - this.births.adopted.tensors;
+      if (unseen <= 0) return;
+      const message = `Tracking began late: the figures leave out ${formatCount(unseen, 'older tensor')} that no op has used since.`;
+      this.host.emit({ type: 'warning', message });
+    });
+    this.patches.undo();
+  }
+
+  fault(error: unknown): void {
+    if (!this.patches.active) return;
+    this.patches.undo();
+    this.host.onFault(error);
+  }
+
+  #attach(): void {
+    const { engine } = this;
+    hookEngine(engine, this);
+    hookGradients(engine, this);
+    hookClassesOnFirstUse(this);
+    this.leaks.watchEngine(engine);
+    this.failures.watchEngine(engine);
+    for (const variable of Object.values(engine.state.registeredVariables)) this.births.entryOf(variable);
+    hookLoadedClasses(this);
+  }
+}
