@@ -1,14 +1,12 @@
 import type { Analysis, MeasuredProfile } from '../profile.js';
+import type { LeakReport } from './report.js';
 
-export interface LeakReport {
-  verdict: 'leak' | 'suspect' | 'clean' | 'inconclusive';
-  findings: never[];
-}
+export type { LeakReport };
 
 export class LeakAnalysis implements Analysis {
   observe(): void {}
 
   result(_profile: MeasuredProfile): LeakReport {
-    return { verdict: 'inconclusive', findings: [] };
+    return { verdict: 'inconclusive', findings: [], notes: [] };
   }
 }

@@ -1,0 +1,90 @@
+import type { Site, Stack } from '../source-lines.js';
+
+export type LeakVerdict = 'leak' | 'suspect' | 'clean' | 'inconclusive';
+
+/** Why memory was left behind. Each has its own fix. docs/leaks.md describes them. */
+export type LeakCause =
+  | 'dropped-result'
+  | 'chain-intermediates'
+  | 'async-code'
+  | 'dataset-element'
+  | 'gradients'
+  | 'open-scope'
+  | 'thrown-error'
+  | 'variable'
+  | 'optimizer'
+  | 'model'
+  | 'kept'
+  | 'collection'
+  | 'growing-tensor'
+  | 'tfjs-recompile'
+  | 'tfjs-saved-optimizer'
+  | 'tfjs-stateful-rnn'
+  | 'tfjs-shared-layer'
+  | 'tfjs-internal'
+  | 'op-attributes'
+  | 'native-growth'
+  | 'long-scope'
+  | 'symbolic-apply'
+  | 'heap-growth';
+
+/** Like tensors within a finding. */
+export interface LeakedTensors {
+  op: string;
+  shape: readonly number[];
+  dtype: string;
+  count: number;
+  /** Of all `count`. */
+  bytes: number;
+}
+
+export interface LeakGrowth {
+  /** `iteration` is one pass through the leaking line, for a program with no steps. */
+  per: 'step' | 'iteration';
+  tensors: number;
+  bytes: number;
+  /** Until the limit is reached at this rate, in the unit of `per`. Both are null where no limit is known. */
+  left: number | null;
+  limitBytes: number | null;
+}
+
+export interface LeakEvidence {
+  /** Tensors that the garbage collector took undisposed, so that nothing can ever dispose them. */
+  lost: number;
+  /** Tensors that nothing has read since the iteration that made them. */
+  neverReadAgain: number;
+  /** Tensors from this line that outlived their iteration and were disposed later. */
+  freed: number;
+  /** The separate occasions on which it grew. */
+  occasions: number;
+}
+
+export interface LeakFinding {
+  verdict: 'leak' | 'suspect';
+  kind: 'tensor' | 'native' | 'js-heap';
+  cause: LeakCause;
+  /** All that is still undisposed from this cause, warm-up included. */
+  tensors: number;
+  bytes: number;
+  /** The innermost line of the user's own code. */
+  site: Site | null;
+  /** The innermost line in a dependency other than TF.js. */
+  origin: Site | null;
+  /** The line to change, where that is known and is not `site`. */
+  causeSite: Site | null;
+  stack: Stack;
+  /** Where the tensors lie. Null for `native` and `js-heap`. */
+  device: string | null;
+  /** The largest few, by bytes. */
+  rows: LeakedTensors[];
+  growth: LeakGrowth | null;
+  evidence: LeakEvidence;
+}
+
+export interface LeakReport {
+  verdict: LeakVerdict;
+  /** Leaks before suspects, and each by bytes. */
+  findings: LeakFinding[];
+  /** Sentences that qualify the verdict, such as why it is `inconclusive`. */
+  notes: string[];
+}
