@@ -1,21 +1,37 @@
+import { formatBytes, MIB, parseSize } from '../core/units.js';
 import { checkProgram, statusOf } from '../node/launch.js';
 import { scriptOutputDir, takeProfileFlags } from '../node/profile-flags.js';
 import { newRun, sayNothingRecorded } from '../node/run-folder.js';
 import { runProgram } from '../node/run-program.js';
+import { say } from '../node/say.js';
+import { memoryLimitEnvironment } from '../probes/memory-limit.js';
 import { defineCommand } from './command.js';
+
+function rehearsalNotice(limitBytes: number): string {
+  const pool = formatBytes(limitBytes - (limitBytes % MIB));
+  return `rehearsing a pool of ${pool} with TensorFlow's BFC allocator. Any GPU is hidden, and the program runs on the CPU.`;
+}
 
 export default defineCommand({
   usage: ['run [OPTIONS] SCRIPT [ARGS...]', 'run [OPTIONS] -- COMMAND [ARGS...]'],
   options: {
     'output-dir': { type: 'string', requiresArg: true, describe: 'The folder for the reports' },
+    'memory-limit': {
+      type: 'string',
+      requiresArg: true,
+      describe: "Rehearse a card's memory, such as 8GiB, on the CPU with TensorFlow's GPU allocator",
+    },
   },
   startsProgram: () => true,
   async run(options, program) {
     checkProgram(program);
+    const limit = options['memory-limit'] === undefined ? null : parseSize(options['memory-limit']);
+    const env = limit === null ? {} : memoryLimitEnvironment(limit);
     const { words } = program;
     const outputDir = options['output-dir'] ?? takeProfileFlags(words).profileDir ?? scriptOutputDir(words);
     const settings = newRun(outputDir, words[0]);
-    const { end, folders } = await runProgram(program, settings);
+    if (limit !== null) say(rehearsalNotice(limit));
+    const { end, folders } = await runProgram(program, settings, { env });
     if (folders.length === 0) sayNothingRecorded(settings);
     // A shell stops its own loop only if the command died of the signal.
     if (end.signal === 'SIGINT') process.kill(process.pid, 'SIGINT');
