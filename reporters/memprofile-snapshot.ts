@@ -34,7 +34,7 @@ function deviceLines(device: DeviceSnapshot, table: RowTable, listed: string[]):
     ...foldRows(rest).map(table.line),
     ...(rest.length > 0 ? [note] : []),
     RULE,
-    `Total Tensors: ${elements}  Used Memory: ${formatMemlabSize(tensorBytes)}`,
+    `Total Tensors: ${elements} \tUsed Memory: ${formatMemlabSize(tensorBytes)}`,
     `The allocated memory on ${name}: ${allocatedBytes === null ? 'not measured' : formatMemlabSize(allocatedBytes)}`,
     ...figureLines(device),
     RULE,

@@ -9,7 +9,7 @@ import {
 } from '../src/core/memprofile-text.js';
 import type { OutOfMemory } from '../src/core/oom/analysis.js';
 import { printable } from '../src/core/printable.js';
-import type { Profile } from '../src/core/profile.js';
+import { cwdOf, type Profile } from '../src/core/profile.js';
 import { FORMAT_VERSION } from '../src/core/records.js';
 import type { Snapshot } from '../src/core/snapshot.js';
 import { formatCount, MIB } from '../src/core/units.js';
@@ -58,7 +58,7 @@ function outOfMemoryLine(outOfMemory: OutOfMemory, cwd: string | undefined): str
 /** The whole of memprofile.txt, under 1 MiB. `summary` is free text, which the reader skips. */
 export function renderMemprofile(profile: Profile, summary: string): string {
   const { steps, snapshots, warnings, outOfMemory, recording } = profile;
-  const cwd = recording?.run.cwd;
+  const cwd = cwdOf(profile);
   const labelled = snapshots.map((snapshot) => ({ ...snapshot, label: clipped(snapshot.label, MAX_LABEL_LENGTH) }));
   return [
     `${FORMAT_NAME} ${FORMAT_VERSION}`,
@@ -80,7 +80,7 @@ export function renderMemprofile(profile: Profile, summary: string): string {
 /** One snapshot with every row, as `report` prints it. */
 export function renderSnapshotText(profile: Profile, snapshot: Snapshot): string {
   const rows = snapshot.devices.flatMap(({ tensors }) => tensors);
-  const table = rowTable(rows, profile.recording?.run.cwd);
+  const table = rowTable(rows, cwdOf(profile));
   const listed = snapshot.devices.map(({ tensors }) => tensors.map(table.line));
   const key = rows.some(({ inferred }) => inferred)
     ? '~ marks a category that is inferred from names and shapes, and bytes that come from a rounded size.\n'

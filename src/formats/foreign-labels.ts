@@ -1,12 +1,19 @@
+import { memoized } from '../core/memoized.js';
 import type { TensorRow } from '../core/snapshot.js';
 
 /** pytorch_memlab numbers the tensors that it has no name for, after their class. */
 const NUMBERED_TENSOR = /^[A-Za-z_]*Tensor\d*$/;
+const GRADIENT = '.grad';
+
+function isGradient({ name }: TensorRow): boolean {
+  return name.endsWith(GRADIENT);
+}
 
 function byShape(rows: TensorRow[]): Map<string, TensorRow[]> {
   const groups = new Map<string, TensorRow[]>();
+  const spell = memoized((shape: TensorRow['shape']) => shape.join());
   for (const row of rows) {
-    const shape = row.shape.join();
+    const shape = spell(row.shape);
     const group = groups.get(shape);
     if (group) group.push(row);
     else groups.set(shape, [row]);
@@ -38,26 +45,27 @@ function slotsAmong(unnamed: TensorRow[], parameters: TensorRow[]): TensorRow[] 
   // Slots are made together, so their numbers lie together.
   const certain = mirrored.filter(({ perWeight }) => perWeight <= slotsPerWeight).flatMap(({ rows }) => rows);
   const middle = median(certain.map(numberOf));
-  const distance = (row: TensorRow): number => Math.abs(numberOf(row) - middle);
-  return mirrored.flatMap(({ rows, weightCount }) =>
-    rows.sort((a, b) => b.bytes - a.bytes || distance(a) - distance(b)).slice(0, weightCount * slotsPerWeight),
-  );
+  const distance = memoized((row: TensorRow) => Math.abs(numberOf(row) - middle));
+  return mirrored.flatMap(({ rows, weightCount, perWeight }) => {
+    if (perWeight > slotsPerWeight) rows.sort((a, b) => b.bytes - a.bytes || distance(a) - distance(b));
+    return rows.slice(0, weightCount * slotsPerWeight);
+  });
 }
 
 /** Sets the category and role of one device's pytorch_memlab rows, from their names and shapes. */
 export function labelForeignRows(rows: TensorRow[]): void {
-  const gradients = new Set(rows.filter(({ name }) => name.endsWith('.grad')).map(({ name }) => name));
+  const trained = new Set(rows.filter(isGradient).map(({ name }) => name.slice(0, -GRADIENT.length)));
   const unnamed: TensorRow[] = [];
   const parameters: TensorRow[] = [];
   for (const row of rows) {
-    if (gradients.has(row.name)) {
+    if (isGradient(row)) {
       row.category = 'gradient';
       row.role = 'weight';
     } else if (NUMBERED_TENSOR.test(row.name)) {
       unnamed.push(row);
     } else {
       row.category = 'parameter';
-      row.role = gradients.has(`${row.name}.grad`) ? 'trainable' : 'other';
+      row.role = trained.has(row.name) ? 'trainable' : 'other';
       parameters.push(row);
     }
   }

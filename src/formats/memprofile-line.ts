@@ -1,6 +1,7 @@
 import { END_OF_REPORT, FIELD, FORMAT_NAME, NONE, STEPS_RECORDED, unspell } from '../core/memprofile-text.js';
 import type { OutOfMemory } from '../core/oom/analysis.js';
-import { readRow, readSite, SITE, type UnnamedRow } from './memprofile-row.js';
+import { readSite, rowReader, SITE, type UnnamedRow } from './memprofile-row.js';
+import { singleSpaced } from './pasted-text.js';
 import { SIZE } from './rounded-sizes.js';
 
 export interface Figure {
@@ -13,7 +14,7 @@ export interface Figure {
 
 /** What one line says. `prefix` is what came before it on the line. */
 export type Line =
-  | ({ type: 'row' } & UnnamedRow)
+  | UnnamedRow
   | { type: 'storage'; prefix: string; device: string }
   | { type: 'totals'; prefix: string; elements: number; size: string }
   | { type: 'allocated'; device: string; size: string | null }
@@ -97,13 +98,17 @@ function readTitle(line: string): Line {
   return text === '' ? { type: 'rule' } : { type: 'title', prefix: line.slice(0, opening), text };
 }
 
-/** `line` is trimmed, with one space between words. */
-export function readLine(line: string, cwd: string | undefined): Line {
-  const row = readRow(line, cwd);
-  if (row) return { type: 'row', row: row.row, isForeign: row.isForeign };
-  for (const [pattern, read] of READERS) {
-    const match = pattern.exec(line);
-    if (match) return read(match.slice(1), line.slice(0, match.index), cwd);
-  }
-  return line.endsWith('===') ? readTitle(line) : { type: 'other' };
+/** Reads lines that are trimmed. `cwd` is the folder that their paths start from. */
+export function lineReader(cwd: string | undefined): (line: string) => Line {
+  const readRow = rowReader(cwd);
+  return (text) => {
+    const row = readRow(text);
+    if (row) return row;
+    const line = singleSpaced(text);
+    for (const [pattern, read] of READERS) {
+      const match = pattern.exec(line);
+      if (match) return read(match.slice(1), line.slice(0, match.index), cwd);
+    }
+    return line.endsWith('===') ? readTitle(line) : { type: 'other' };
+  };
 }

@@ -5,29 +5,19 @@ import { FORMAT_VERSION } from '../core/records.js';
 import type { Snapshot } from '../core/snapshot.js';
 import { formatBytes, formatCount, MIB } from '../core/units.js';
 import { deviceOf } from './memprofile-device.js';
-import { readLine } from './memprofile-line.js';
+import { lineReader } from './memprofile-line.js';
 import { type Section, SectionBuilder } from './memprofile-sections.js';
-import { plainText } from './pasted-text.js';
+import { plainLines } from './pasted-text.js';
 
 export const MAX_MEMPROFILE_BYTES = 64 * MIB;
-const MAX_LINES = 1_000_000;
-/** Longer than any line that the writer can produce. */
-const MAX_LINE_LENGTH = MIB;
+const SUMMARY_END = new RegExp(STEPS_RECORDED.replace(' ', ' +'));
 const MAX_TABLE_WARNINGS = 20;
 
-interface Contents extends Pick<Profile, 'steps' | 'warnings' | 'outOfMemory'> {
-  cwd?: string;
+interface Contents extends Pick<Profile, 'steps' | 'warnings' | 'outOfMemory' | 'cwd'> {
   sections: Section[];
   /** The number of the line that names our format, if there is one. */
   formatLine: number | null;
   hasEnd: boolean;
-}
-
-function linesOf(text: string): string[] {
-  const lines = text.split('\n', MAX_LINES + 1);
-  if (lines.length > MAX_LINES) throw new InputError(`the file is past the limit of ${formatCount(MAX_LINES, 'line')}`);
-  // A code fence may close on the report's last line.
-  return lines.map((line) => (line.length > MAX_LINE_LENGTH ? '' : line.trim().replace(/ ?`{1,3}$/, '')));
 }
 
 function scan(lines: string[]): Contents {
@@ -40,11 +30,13 @@ function scan(lines: string[]): Contents {
     hasEnd: false,
   };
   const builder = new SectionBuilder();
-  const lastSummaryEnd = lines.findLastIndex((text) => text.includes(STEPS_RECORDED));
+  const lastSummaryEnd = lines.findLastIndex((text) => SUMMARY_END.test(text));
+  let readLine = lineReader(undefined);
   let inSummary = false;
-  for (const [at, text] of lines.entries()) {
+  for (let at = 0; at < lines.length; at++) {
+    const text = lines[at] ?? '';
     if (text === '') continue;
-    const line = readLine(text, contents.cwd);
+    const line = readLine(text);
     if (line.type === 'steps') {
       contents.steps = line.steps;
       inSummary = false;
@@ -59,7 +51,10 @@ function scan(lines: string[]): Contents {
       contents.hasEnd = false;
       inSummary = at < lastSummaryEnd;
     }
-    if (line.type === 'folder') contents.cwd = line.cwd;
+    if (line.type === 'folder') {
+      contents.cwd = line.cwd;
+      readLine = lineReader(line.cwd);
+    }
     if (line.type === 'warning') contents.warnings.push(line.message);
     if (line.type === 'failure') contents.outOfMemory = line.outOfMemory;
     if (line.type === 'end') contents.hasEnd = true;
@@ -80,10 +75,10 @@ function labeller(): (title: string | null, at: number) => Pick<Snapshot, 'label
   };
 }
 
-function whyNotAReport(text: string): string {
-  const start = text.slice(0, 4096).trimStart();
+function whyNotAReport(lines: string[]): string {
+  const start = lines.slice(0, 2).join('');
   if (/^[{[]\s*["{]/.test(start)) return 'this is JSON, not a memory report. Give the capture or the memprofile.txt';
-  if (/Max usage|active_bytes|reserved_bytes/.test(text)) {
+  if (lines.some((line) => /Max usage|active_bytes|reserved_bytes/.test(line))) {
     return "this is the output of pytorch_memlab's line profiler, which lists no tensors. Give that of MemReporter";
   }
   return 'this is not a memprofile.txt or a pytorch_memlab report: it has no table of tensors under "Storage on DEVICE"';
@@ -94,13 +89,13 @@ export function readMemprofile(bytes: Uint8Array): Profile {
   if (bytes.length > MAX_MEMPROFILE_BYTES) {
     throw new InputError(`the file is past the limit of ${formatBytes(MAX_MEMPROFILE_BYTES)} for a text report`);
   }
-  const text = plainText(bytes);
-  const { sections, formatLine, hasEnd, warnings, ...facts } = scan(linesOf(text));
+  const lines = plainLines(bytes);
+  const { sections, formatLine, hasEnd, warnings, ...facts } = scan(lines);
   // A header with nothing after it is where a paste was cut, unless the file is known to be whole.
   while (!hasEnd && sections.at(-1)?.tables.length === 0) sections.pop();
   if (sections.length === 0 && !(formatLine && hasEnd)) {
     throw new InputError(
-      formatLine ? `the report that begins on line ${formatLine} ends before its first snapshot` : whyNotAReport(text),
+      formatLine ? `the report that begins on line ${formatLine} ends before its first snapshot` : whyNotAReport(lines),
     );
   }
   if (formatLine && !hasEnd) warnings.push('The report is cut short, so snapshots and warnings may be missing.');

@@ -1,25 +1,29 @@
 import { CATEGORIES, ROLES } from '../core/categories.js';
+import { memoized } from '../core/memoized.js';
 import { FIELD, NONE, unspell } from '../core/memprofile-text.js';
 import { elementsOf, type TensorRow } from '../core/snapshot.js';
 import type { Site } from '../core/source-lines.js';
+import { singleSpaced } from './pasted-text.js';
 import { guessAt, readSize, SIZE, sizeOfRow } from './rounded-sizes.js';
 
 export const SITE = `~?(?:${FIELD})`;
-const OUR_COLUMNS = ` x(\\d{1,15}) (~?)([a-z]+) ([a-z]+) (~?)(\\d{1,16}) (${FIELD}) (${SITE}) (${FIELD}) (${FIELD})`;
+/** Groups 3 to 12: count, `~` and category, role, `~` and bytes, dtype, site, layer, op. */
+const OUR_COLUMNS = ` +x(\\d{1,15}) +(~?)([a-z]+) +([a-z]+) +(~?)(\\d{1,16}) +(${FIELD}) +(${SITE}) +(${FIELD}) +(${FIELD})`;
 /** Read from its end, since a prefix may come before the name, and a long name runs into the shape. */
-const ROW = new RegExp(`\\(([\\d, ]{0,400})\\) ?(${SIZE})(?:${OUR_COLUMNS})?$`);
+const ROW = new RegExp(`\\(([\\d, ]{0,400})\\) *(${SIZE})(?:${OUR_COLUMNS})?$`);
 const SHAPE = /^ ?(?:\d{1,15}(?: ?, ?\d{1,15})* ?,? ?)?$/;
 const OWNER_MARK = '(->';
 const MAX_PREFIX_LENGTH = 400;
 
 /** A row whose `name` still holds all that came before the shape. */
 export interface UnnamedRow {
+  type: 'row';
   row: TensorRow;
   isForeign: boolean;
 }
 
-function nullable(field: string | undefined): string | null {
-  return field === undefined || field === NONE ? null : unspell(field);
+function nullable(field: string): string | null {
+  return field === NONE ? null : unspell(field);
 }
 
 /** `cwd` makes a path whole again that the writer shortened. */
@@ -35,36 +39,61 @@ export function readSite(field: string, cwd: string | undefined): Site | null {
   return inferred ? { file, line, inferred } : { file, line };
 }
 
-export function readRow(line: string, cwd: string | undefined): UnnamedRow | null {
-  const match = ROW.exec(line);
-  if (!match || match.index === 0) return null;
-  const [, sizes = '', size = '', count, guessed, categoryName, roleName, rounded, exact, dtype, site, layer, op] =
-    match;
-  if (!SHAPE.test(sizes) || size.startsWith('-')) return null;
-  const shape = sizes.match(/\d+/g)?.map(Number) ?? [];
-  const isForeign = count === undefined;
-  const category = isForeign ? 'anonymous' : CATEGORIES.find((name) => name === categoryName);
-  const role = isForeign ? 'other' : ROLES.find((name) => name === roleName);
-  if (!category || !role) return null;
+function readShape(sizes: string): readonly number[] | null {
+  return SHAPE.test(singleSpaced(sizes)) ? (sizes.match(/\d+/g)?.map(Number) ?? []) : null;
+}
 
-  const row: TensorRow = {
-    name: line.slice(0, match.index).trimEnd(),
-    category,
-    role,
-    shape,
-    dtype: nullable(dtype),
-    count: Number(count ?? 1),
-    bytes: Number(exact ?? 0),
-    owner: null,
-    op: nullable(op),
-    layer: nullable(layer),
-    site: site === undefined || site === NONE ? null : readSite(site, cwd),
+/** Reads rows. They share their shapes, sites and words, which spares most of the garbage collector's work. */
+export function rowReader(cwd: string | undefined): (line: string) => UnnamedRow | null {
+  const shapeOf = memoized(readShape);
+  const sizeOf = memoized(readSize);
+  const siteOf = memoized((field: string) => readSite(field, cwd));
+  const wordOf = memoized(nullable);
+  const categoryOf = memoized((word: string) => CATEGORIES.find((name) => name === word) ?? null);
+  const roleOf = memoized((word: string) => ROLES.find((name) => name === word) ?? null);
+
+  const foreignRow = (name: string, shape: readonly number[], size: string): TensorRow => {
+    const { bytes, roundingBytes } = sizeOfRow(sizeOf(size), elementsOf(shape));
+    const [category, role] = ['anonymous', 'other'] as const;
+    // biome-ignore format: a literal of every field, since a spread would be several times slower
+    return { name, category, role, shape, dtype: null, count: 1, bytes, owner: null, op: null, layer: null, site: null,
+      inferred: true, roundingBytes };
   };
-  if (isForeign || guessed) row.inferred = true;
-  if (isForeign) Object.assign(row, sizeOfRow(size, elementsOf(shape)));
-  else if (rounded) Object.assign(row, guessAt(readSize(size), row.bytes));
-  const isPossible = Number.isSafeInteger(row.bytes) && Number.isSafeInteger(row.count * elementsOf(shape));
-  return isPossible ? { row, isForeign } : null;
+
+  const ourRow = (name: string, shape: readonly number[], match: RegExpExecArray): TensorRow | null => {
+    const category = categoryOf(match[5] ?? '');
+    const role = roleOf(match[6] ?? '');
+    if (!category || !role) return null;
+    const row: TensorRow = {
+      name,
+      category,
+      role,
+      shape,
+      dtype: wordOf(match[9] ?? NONE),
+      count: Number(match[3]),
+      bytes: Number(match[8]),
+      owner: null,
+      op: wordOf(match[12] ?? NONE),
+      layer: nullable(match[11] ?? NONE),
+      site: siteOf(match[10] ?? NONE),
+    };
+    if (match[4]) row.inferred = true;
+    if (match[7]) row.roundingBytes = guessAt(sizeOf(match[2] ?? ''), row.bytes).roundingBytes;
+    return row;
+  };
+
+  return (text) => {
+    // Closing up every row's spaces would take longer than reading it.
+    const line = text.includes('"') ? singleSpaced(text) : text;
+    const match = ROW.exec(line);
+    const shape = match && shapeOf(match[1] ?? '');
+    if (!shape || match.index === 0 || match[2]?.startsWith('-')) return null;
+    const head = singleSpaced(line.slice(0, match.index).trimEnd());
+    const isForeign = match[3] === undefined;
+    const row = isForeign ? foreignRow(head, shape, match[2] ?? '') : ourRow(head, shape, match);
+    const isPossible = row && Number.isSafeInteger(row.bytes) && Number.isSafeInteger(row.count * elementsOf(shape));
+    return isPossible ? { type: 'row', row, isForeign } : null;
+  };
 }
 
 /** Matches `prefix` whatever its times, ranks and line numbers. */
@@ -94,7 +123,8 @@ export function nameRows(rows: UnnamedRow[], prefix: string): TensorRow[] {
       }
     }
     // Only a foreign name holds spaces outside quotes, and only a known prefix shows where it begins.
-    if (isForeign && whole.test(head)) row.name = head.replace(whole, '') || head;
+    if (isForeign && prefix === '') row.name = head;
+    else if (isForeign && whole.test(head)) row.name = head.replace(whole, '') || head;
     else row.name = unspell(prefix === '' ? lastField(head) : lastField(head).replace(touching, ''));
     return row;
   });

@@ -1,5 +1,6 @@
 import type { Table } from './memprofile-device.js';
 import type { Line } from './memprofile-line.js';
+import { singleSpaced } from './pasted-text.js';
 
 /** The lines of one snapshot. */
 export interface Section {
@@ -48,7 +49,7 @@ export class SectionBuilder {
         this.#table?.figures.push(line);
         break;
       case 'other':
-        if (this.#title && !this.#table && text.length > this.#title.prefix.length + PREFIX_SLACK) {
+        if (this.#title && !this.#table && singleSpaced(text).length > this.#title.prefix.length + PREFIX_SLACK) {
           if (!PYTHON_WARNING.test(text)) this.#title = null;
         }
         break;

@@ -23,8 +23,7 @@ export function guessAt(printed: RoundedSize, bytes: number): RoundedSize {
 }
 
 /** A foreign row's size. Where some element type makes its shape print as it did, that gives the lost digits. */
-export function sizeOfRow(text: string, elements: number): RoundedSize {
-  const printed = readSize(text);
+export function sizeOfRow(printed: RoundedSize, elements: number): RoundedSize {
   for (const elementBytes of ELEMENT_BYTES) {
     const bytes = Math.ceil((elements * elementBytes) / BLOCK_BYTES) * BLOCK_BYTES;
     if (Math.abs(bytes - printed.bytes) <= printed.roundingBytes) return guessAt(printed, bytes);

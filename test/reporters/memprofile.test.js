@@ -49,7 +49,7 @@ test("the lines that pytorch_memlab's users grep for keep their form", () => {
   assert.match(text, /^Reshape\(->dense\/kernel\) +\(6,\) +0\.00B +x2 +activation /m);
   assert.match(
     text,
-    /^Total Tensors: 192000012 {2}Used Memory: 732\.42M\nThe allocated memory on gpu:0: 732\.42M\nGap: padding +1\.00K/m,
+    /^Total Tensors: 192000012 \tUsed Memory: 732\.42M\nThe allocated memory on gpu:0: 732\.42M\nGap: padding +1\.00K/m,
   );
 });
 

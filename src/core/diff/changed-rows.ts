@@ -4,9 +4,10 @@ import type { Snapshot } from '../snapshot.js';
 import { shortPath } from '../source-lines.js';
 import type { BeforeAfter, DiffRow } from './diff.js';
 import { type Entry, entriesOf, isRemainder } from './entries.js';
-import { amountOf, isSameSize, match, type Sides } from './match.js';
-import { compareNames } from './names.js';
-import { laterPasses, UNCHANGED } from './passes.js';
+import type { Sides } from './groups.js';
+import { amountOf, isSameSize, match } from './match.js';
+import { compareNames, compareShapes } from './names.js';
+import { passesFor } from './passes.js';
 
 type Folders = BeforeAfter<string | undefined>;
 
@@ -36,7 +37,7 @@ function differs({ before, after }: BeforeAfter<Entry>): boolean {
   const [a, b] = [before.row, after.row];
   if (a.count !== b.count || !isSameSize(a, b)) return true;
   const isRetyped = a.dtype !== null && b.dtype !== null && a.dtype !== b.dtype;
-  return b.bytes > 0 && (before.shape !== after.shape || a.category !== b.category || isRetyped);
+  return b.bytes > 0 && (compareShapes(a.shape, b.shape) !== 0 || a.category !== b.category || isRetyped);
 }
 
 /** The most bytes that a row inside a side's folded rows can have, or -1 where nothing is folded. */
@@ -59,7 +60,7 @@ function remainderPairs(members: Sides): BeforeAfter<Entry | null>[] {
     const summed = (entries: Entry[]): Entry | null => {
       const inCategory = entries.filter(({ row }) => row.category === category);
       const row = { ...remainder.row, ...amountOf(inCategory), shape: [], count: 1 };
-      return inCategory.length === 0 ? null : { ...remainder, row, shape: '' };
+      return inCategory.length === 0 ? null : { ...remainder, row };
     };
     return { before: summed(members.before), after: summed(members.after) };
   });
@@ -73,7 +74,8 @@ function sizeOfChange({ bytes }: DiffRow): number {
 export function changedRows(snapshots: BeforeAfter<Snapshot>, folders: Folders): DiffRow[] {
   const all: Sides = { before: entriesOf(snapshots.before), after: entriesOf(snapshots.after) };
   const listed = (entries: Entry[]): Entry[] => entries.filter(({ row }) => !isRemainder(row));
-  const { left: differing } = match({ before: listed(all.before), after: listed(all.after) }, UNCHANGED);
+  const hasGuesses = [all.before, all.after].some((entries) => entries.some(({ row }) => row.inferred));
+  const { pairs, left } = match({ before: listed(all.before), after: listed(all.after) }, passesFor(hasGuesses));
 
   const remaindersWith = (side: keyof Sides, other: keyof Sides): Entry[] => {
     const threshold = foldingThreshold(all[other]);
@@ -82,8 +84,6 @@ export function changedRows(snapshots: BeforeAfter<Snapshot>, folders: Folders):
       ({ row, isMatched }) => isRemainder(row) || (!isMatched && row.bytes <= threshold && folded.has(row.category)),
     );
   };
-  const hasGuesses = [differing.before, differing.after].some((entries) => entries.some(({ row }) => row.inferred));
-  const { pairs, left } = match(differing, laterPasses(hasGuesses));
   const remainders = { before: remaindersWith('before', 'after'), after: remaindersWith('after', 'before') };
   const absorbed = new Set([...remainders.before, ...remainders.after]);
 
@@ -99,7 +99,7 @@ export function changedRows(snapshots: BeforeAfter<Snapshot>, folders: Folders):
       sizeOfChange(b) - sizeOfChange(a) ||
       compareNames(a.name, b.name) ||
       compareNames(a.change, b.change) ||
-      compareNames(a.shape.join(), b.shape.join()) ||
+      compareShapes(a.shape, b.shape) ||
       (a.site?.line ?? 0) - (b.site?.line ?? 0),
   );
 }

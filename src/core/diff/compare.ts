@@ -1,4 +1,4 @@
-import type { Profile } from '../profile.js';
+import { cwdOf } from '../profile.js';
 import { checkBudget, type MaxGrowth } from './budget.js';
 import { changedRows } from './changed-rows.js';
 import { chooseSnapshots, type DiffInput, type Selection } from './choose-snapshots.js';
@@ -8,8 +8,6 @@ import { figuresOf } from './figures.js';
 export interface DiffOptions extends Selection {
   maxGrowth?: MaxGrowth;
 }
-
-const cwdOf = (profile: Profile & { cwd?: string }): string | undefined => profile.recording?.run.cwd ?? profile.cwd;
 
 /** What changed from one profile to another. For two snapshots of one run, pass the same input twice. */
 export function diffProfiles(before: DiffInput, after: DiffInput, options: DiffOptions = {}): Diff {

@@ -1,10 +1,11 @@
 import type { TensorRow } from '../snapshot.js';
 import type { BeforeAfter } from './diff.js';
 import type { Entry } from './entries.js';
-import { compareNames } from './names.js';
+import { forEachGroup, type Sides } from './groups.js';
+import { compareNames, compareShapes, isNameless, stableName } from './names.js';
 import type { Pass } from './passes.js';
+import { numbering } from './traits.js';
 
-export type Sides = BeforeAfter<Entry[]>;
 type Amount = Pick<TensorRow, 'count' | 'bytes' | 'roundingBytes'>;
 
 /** pytorch_memlab also rounds each size up to a multiple of 512, which shows only against an exact size. */
@@ -25,39 +26,31 @@ export function amountOf(entries: Entry[]): Amount {
   return sum;
 }
 
-/** The groups of entries that share a key and have both sides. */
-function groupsOf(sides: Sides, key: Pass['key']): Sides[] {
-  const groups = new Map<string | null, Sides>();
-  for (const entry of sides.before) {
-    const name = key(entry);
-    const group = groups.get(name);
-    if (group) group.before.push(entry);
-    else if (name !== null) groups.set(name, { before: [entry], after: [] });
-  }
-  if (groups.size > 0) for (const entry of sides.after) groups.get(key(entry))?.after.push(entry);
-  return [...groups.values()].filter(({ after }) => after.length > 0);
+function bySize({ row: a }: Entry, { row: b }: Entry): number {
+  return b.bytes - a.bytes || compareShapes(a.shape, b.shape);
 }
 
 /** An order that owes nothing to the order of the file. Shifted counters and lines keep theirs. */
-function compareEntries(a: Entry, b: Entry): number {
+function byMaking(a: Entry, b: Entry): number {
   return (
-    (a.name === null && b.name === null ? b.row.bytes - a.row.bytes || compareNames(a.shape, b.shape) : 0) ||
     compareNames(a.row.layer ?? '', b.row.layer ?? '') ||
     compareNames(a.row.name, b.row.name) ||
     (a.row.site?.line ?? 0) - (b.row.site?.line ?? 0) ||
-    b.row.bytes - a.row.bytes ||
-    compareNames(a.shape, b.shape)
+    bySize(a, b)
   );
 }
 
-function pairsInOrder({ before, after }: Sides): BeforeAfter<Entry>[] {
-  after.sort(compareEntries);
-  return before.sort(compareEntries).flatMap((entry, at) => {
+function pairInOrder({ before, after }: Sides, take?: (before: Entry, after: Entry) => void): void {
+  if (before.length > 1 || after.length > 1) {
+    const isNumbered = isNameless(stableName(before[0]?.row.name ?? ''));
+    for (const side of [before, after]) side.sort(isNumbered ? (a, b) => bySize(a, b) || byMaking(a, b) : byMaking);
+  }
+  before.forEach((entry, at) => {
     const partner = after[at];
-    if (!partner) return [];
+    if (!partner) return;
     entry.isMatched = true;
     partner.isMatched = true;
-    return { before: entry, after: partner };
+    take?.(entry, partner);
   });
 }
 
@@ -68,21 +61,20 @@ function dropUnchanged(group: Sides): void {
     for (const entry of group.before) entry.isMatched = true;
     for (const entry of group.after) entry.isMatched = true;
   } else if (group.before.length > 1 || group.after.length > 1) {
-    for (const alike of groupsOf(group, ({ row }) => `${row.count} ${row.bytes}`)) pairsInOrder(alike);
+    const idOf = numbering<number>();
+    forEachGroup(group, [({ row }) => idOf(row.count), ({ row }) => idOf(row.bytes)], pairInOrder);
   }
 }
 
 /** Runs `passes` in turn. Gives the pairs that may differ, and the entries that found no partner. */
 export function match(sides: Sides, passes: Pass[]): { pairs: BeforeAfter<Entry>[]; left: Sides } {
   const pairs: BeforeAfter<Entry>[] = [];
+  const takePairs = (group: Sides): void => pairInOrder(group, (before, after) => pairs.push({ before, after }));
+  const isLeft = ({ isMatched }: Entry): boolean => !isMatched;
   let left = sides;
-  for (const { key, takes } of passes) {
+  for (const { traits, takes } of passes) {
     if (left.before.length === 0 || left.after.length === 0) break;
-    for (const group of groupsOf(left, key)) {
-      if (takes === 'same') dropUnchanged(group);
-      else for (const pair of pairsInOrder(group)) pairs.push(pair);
-    }
-    const isLeft = ({ isMatched }: Entry): boolean => !isMatched;
+    forEachGroup(left, traits, takes === 'same' ? dropUnchanged : takePairs);
     left = { before: left.before.filter(isLeft), after: left.after.filter(isLeft) };
   }
   return { pairs, left };

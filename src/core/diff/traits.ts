@@ -1,0 +1,67 @@
+import { memoized } from '../memoized.js';
+import type { Entry, NameIds } from './entries.js';
+import { isNameless, stableName } from './names.js';
+
+/** Something that rows may have in common, as a number. Numbers compare without building a string for each row. */
+export type Trait = (entry: Entry) => number;
+/** What a trait gives for a row that lacks it. Such a row matches no other by that trait. */
+export const LACKING = -1;
+
+type TraitName =
+  | 'spelledName'
+  | 'spelledLayer'
+  | 'name'
+  | 'layer'
+  | 'op'
+  | 'category'
+  | 'dtype'
+  | 'shape'
+  | 'rank'
+  | 'file'
+  | 'line'
+  | 'device'
+  | 'named'
+  | 'unnamed';
+
+/** Gives each new value the next number. */
+export function numbering<Value>(): (value: Value) => number {
+  let next = 0;
+  return memoized(() => next++);
+}
+
+/** The traits of rows, for one comparison. */
+export function newTraits(): Record<TraitName, Trait> {
+  const idOf = numbering<string | null>();
+  const nameless = idOf(null);
+  let spellings = 0;
+  const idsOf = memoized((text: string | null): NameIds => {
+    const stable = text && stableName(text);
+    return { spelled: spellings++, stable: stable === null || isNameless(stable) ? nameless : idOf(stable) };
+  });
+  // Looking a name up is the dearest step, so each entry keeps what it found.
+  const nameOf = (entry: Entry): NameIds => (entry.nameIds ??= idsOf(entry.row.name));
+  const layerOf = (entry: Entry): NameIds => (entry.layerIds ??= idsOf(entry.row.layer));
+  const fileId = memoized((file: string) =>
+    idOf(file.slice(Math.max(file.lastIndexOf('/'), file.lastIndexOf('\\')) + 1)),
+  );
+  const shapeId = memoized((shape: readonly number[]) => idOf(shape.join()));
+
+  return {
+    /** As spelled, with its counters. */
+    spelledName: (entry) => nameOf(entry).spelled,
+    spelledLayer: (entry) => layerOf(entry).spelled,
+    name: (entry) => nameOf(entry).stable,
+    layer: (entry) => layerOf(entry).stable,
+    op: ({ row }) => idOf(row.op),
+    category: ({ row }) => idOf(row.category),
+    dtype: ({ row }) => idOf(row.dtype),
+    shape: ({ row }) => shapeId(row.shape),
+    rank: ({ row }) => row.shape.length,
+    /** The last part of the path, which is the same in every checkout. */
+    file: ({ row }) => (row.site ? fileId(row.site.file) : nameless),
+    line: ({ row }) => row.site?.line ?? 0,
+    device: ({ device }) => idOf(device),
+    named: (entry) => (nameOf(entry).stable === nameless ? LACKING : 0),
+    unnamed: (entry) => (nameOf(entry).stable === nameless ? 0 : LACKING),
+  };
+}
