@@ -123,9 +123,13 @@ export function captureFolders({ outputDir, runId }: RunSettings): string[] {
   );
 }
 
-/** Tells the user of a run that wrote nothing, and takes back its default folder. */
-export function sayNothingRecorded({ outputDir, runId }: RunSettings): void {
+export function sayNothingRecorded(settings: RunSettings): void {
   say('nothing was recorded: the program never loaded TF.js, or made no tensor with it.');
+  removeUnusedFolder(settings);
+}
+
+/** Takes back the default folder of a run that wrote nothing. */
+export function removeUnusedFolder({ outputDir, runId }: RunSettings): void {
   if (!path.basename(outputDir).startsWith(runId)) return;
   try {
     rmdirSync(outputDir);

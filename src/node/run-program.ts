@@ -2,7 +2,7 @@ import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import path from 'node:path';
 import type { RunEnd } from '../core/records.js';
 import { type LaunchOptions, launch, type Program } from './launch.js';
-import { CAPTURE_FILE, captureFolders } from './run-folder.js';
+import { CAPTURE_FILE, captureFolders, removeUnusedFolder } from './run-folder.js';
 import type { RunSettings } from './settings.js';
 
 export interface ProgramRun {
@@ -28,7 +28,10 @@ export async function runProgram(
   settings: RunSettings,
   options?: LaunchOptions,
 ): Promise<ProgramRun> {
-  const end = await launch(program, settings, options);
+  const end = await launch(program, settings, options).catch((error) => {
+    removeUnusedFolder(settings);
+    throw error;
+  });
   const folders = captureFolders(settings);
   for (const dir of folders) {
     if (hasEnd(path.join(dir, CAPTURE_FILE))) continue;

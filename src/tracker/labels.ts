@@ -68,7 +68,7 @@ export class Labels {
   noteSaved(clone: Entry): void {
     const { ledger } = this.#tracker;
     const source = clone.buffer.owner;
-    if (!source || source.tag.category !== 'activation') {
+    if (source?.tag.category !== 'activation') {
       ledger.retag(clone, this.place.tags.saved);
       return;
     }

@@ -112,6 +112,8 @@ export class LayerHooks {
     this.#namedModels.add(model);
     const { labels, births } = this.#tracker;
     const visit = (layer: Layer, parent: string | null, isTrained: boolean): void => {
+      // A Sequential takes in its first layer without applying it.
+      if (layer.layers && layer !== model && !this.#places.has(layer)) this.#nest(layer, parent);
       const path = layer.layers ? (this.#places.get(layer)?.layer ?? parent) : this.#placeOf(layer, parent).layer;
       for (const inner of layer.layers ?? []) visit(inner, path, isTrained && layer.trainable);
       if (layer.layers) return;

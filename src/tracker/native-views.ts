@@ -61,8 +61,12 @@ const stridedSlice: ViewRule = (input, output, call) => {
   return isAligned(first, input) && isAligned(first + rowsTaken, input);
 };
 
-const split: ViewRule = (input, output, call) =>
-  attr(call, 'num_split') === 1 || (call.indices[2]?.[0] === 0 && isAligned(rowElements(input), output));
+const split: ViewRule = (input, _output, call) => {
+  const [, sizes, axis] = call.indices;
+  if (attr(call, 'num_split') === 1) return true;
+  if (!sizes || axis?.[0] !== 0) return false;
+  return (input.shape.length > 1 ? [rowElements(input)] : Array.from(sizes)).every((size) => isAligned(size, input));
+};
 
 const unpack: ViewRule = (input, _output, call) => attr(call, 'axis') === 0 && isAligned(rowElements(input), input);
 

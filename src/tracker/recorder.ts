@@ -89,7 +89,8 @@ export class Recorder {
   /** Called between ops, since timers starve in a training loop. */
   tick(outsideEveryScope: boolean): void {
     const { ledger } = this.#tracker;
-    if (outsideEveryScope && ledger.clock >= this.#nextEarlySample) {
+    // A sample between scopes holds no temporaries, so it is worth waiting a while for one.
+    if (ledger.clock >= this.#nextEarlySample * (outsideEveryScope ? 1 : 1.5)) {
       this.#nextEarlySample = 2 * ledger.clock;
       this.#sample();
     } else if (this.#elapsedMs() - this.#lastPoint.ms >= WRITE_EVERY_MS) {

@@ -1,0 +1,53 @@
+// Tracks work in the test's own process, and reads the result back through a capture.
+import { createRequire } from 'node:module';
+import path from 'node:path';
+import { selectSnapshot } from '../../dist/src/core/profile.js';
+import { CaptureEncoder } from '../../dist/src/formats/capture-encoder.js';
+import { HEADER } from '../../dist/src/formats/capture-format.js';
+import { readCapture } from '../../dist/src/formats/capture-reader.js';
+import { startSideTracker } from '../../dist/src/node/side-tracker.js';
+import { fixtures } from './programs.js';
+
+export const requireFixture = createRequire(path.join(fixtures, 'package.json'));
+
+export function loadTf(name) {
+  process.env.TF_CPP_MIN_LOG_LEVEL = '3';
+  const tf = requireFixture(name);
+  // Keeps the cpu backend's advice to install tfjs-node out of the test's output.
+  tf.env().set('PROD', true);
+  return tf;
+}
+
+/** `finish` stops the tracker and gives the profile, with `at(selector)` for one snapshot's first device. */
+export function startTracking() {
+  const encoder = new CaptureEncoder();
+  let capture = `${HEADER}\n`;
+  const { tracker, stop } = startSideTracker('the test', false, (record) => {
+    capture += encoder.encode(record);
+  });
+  const finish = () => {
+    stop();
+    capture += encoder.encode({ type: 'end', exitCode: 0, signal: null, error: null });
+    const open = (...wanted) => readCapture([Buffer.from(capture)], wanted);
+    const snapshot = (selector) => selectSnapshot(open(selector), selector);
+    return { ...open(), capture, snapshot, at: (selector) => snapshot(selector).devices[0] };
+  };
+  return { tracker, finish };
+}
+
+export async function track(work) {
+  const { tracker, finish } = startTracking();
+  try {
+    await work(tracker);
+  } catch (error) {
+    tracker.patches.undo();
+    throw error;
+  }
+  return finish();
+}
+
+export function rowNamed(device, name) {
+  const row = device.tensors.find((candidate) => candidate.name === name);
+  if (!row) throw new Error(`No row ${name} among ${device.tensors.map((other) => other.name).join(', ')}`);
+  return row;
+}
