@@ -16,6 +16,8 @@ export interface ActiveSession {
   markStep(): void;
   snapshot(label: string): void;
   nameTensor(tensor: object, name: string): void;
+  /** Records nothing until the function that it returns is called. Only for sync work that leaves no tensor behind. */
+  pause(): () => void;
   stop(): RunResult | null;
 }
 

@@ -21,7 +21,7 @@ export interface LaunchOptions {
   preloads?: URL[];
   /** Where the program's standard input, output and error go. They are ours by default. */
   stdio?: ('inherit' | 'ignore' | number)[];
-  /** Ends the program as Ctrl-C would. */
+  /** Ends the program as Ctrl-C would, and by harder signals if it does not end. */
   interrupt?: AbortSignal;
 }
 
@@ -29,6 +29,7 @@ const PRELOAD = new URL('./preload.js', import.meta.url);
 const PASSED_ON = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'] as const;
 /** A signal sent to the whole group has reached the program too, and a second one may cut its clean-up short. */
 const GROUP_SIGNAL_GRACE_MS = 100;
+const INTERRUPT_GRACE_MS = 5000;
 
 /** Throws an InputError for a program that cannot be started, before any folder is made for it. */
 export function checkProgram({ words: [first], isCommand }: Program): void {
@@ -58,7 +59,11 @@ export function launch(program: Program, settings: RunSettings, options: LaunchO
     if (!cameFromKeyboard) setTimeout(() => child.kill(signal), GROUP_SIGNAL_GRACE_MS).unref();
   };
   for (const signal of PASSED_ON) process.on(signal, passOn);
-  options.interrupt?.addEventListener('abort', () => child.kill('SIGINT'));
+  options.interrupt?.addEventListener('abort', () => {
+    child.kill('SIGINT');
+    setTimeout(() => child.kill('SIGTERM'), INTERRUPT_GRACE_MS).unref();
+    setTimeout(() => child.kill('SIGKILL'), 2 * INTERRUPT_GRACE_MS).unref();
+  });
   return new Promise<RunEnd>((resolve, reject) => {
     child.on('error', (error) => reject(new InputError(`cannot start ${command} (${messageOf(error)})`)));
     child.on('exit', (exitCode, signal) => resolve({ exitCode, signal, error: null }));

@@ -25,6 +25,7 @@ class Session implements ActiveSession {
   readonly #settings: RunSettings;
   /** This process began the run, so it is the one to say when nothing came of it. */
   readonly #isFirst: boolean;
+  readonly #onTracker: ((tracker: Tracker) => void) | undefined;
   readonly #stopWaiting: () => void;
   #tracker: Tracker | null = null;
   #output: RunOutput | null = null;
@@ -32,7 +33,8 @@ class Session implements ActiveSession {
   #uncaught: string | null = null;
   #hasFailed = false;
 
-  constructor(settings: RunSettings, isFirst: boolean) {
+  constructor(settings: RunSettings, isFirst: boolean, onTracker?: (tracker: Tracker) => void) {
+    this.#onTracker = onTracker;
     this.#settings = settings;
     this.#isFirst = isFirst;
     process.on('exit', this.#onExit);
@@ -53,6 +55,15 @@ class Session implements ActiveSession {
 
   nameTensor(tensor: object, name: string): void {
     this.#withTracker((tracker) => isTensor(tensor) && tracker.labels.set(tensor, { name }));
+  }
+
+  pause(): () => void {
+    const patches = this.#tracker?.patches;
+    if (!patches?.active) return () => {};
+    patches.active = false;
+    return () => {
+      patches.active = true;
+    };
   }
 
   stop(): RunResult | null {
@@ -110,6 +121,7 @@ class Session implements ActiveSession {
     const probe = createProbe({ planned });
     const tracker = new Tracker(engine, nodeHost({ emit, probe, thorough, onFault: (error) => this.#fail(error) }));
     this.#tracker = tracker;
+    this.#onTracker?.(tracker);
     const whenIdle = (): void => {
       tracker.idle();
       if (!this.#hasFailed) this.#guard(() => this.#output?.catchUp());
@@ -149,8 +161,8 @@ class Session implements ActiveSession {
 }
 
 /** Profiles this process as part of a run that another began. */
-export function joinRun(settings: RunSettings): void {
-  if (!activeSession()) setActiveSession(new Session(settings, false));
+export function joinRun(settings: RunSettings, onTracker?: (tracker: Tracker) => void): void {
+  if (!activeSession()) setActiveSession(new Session(settings, false, onTracker));
 }
 
 /** Begins a run with this process. Its workers and children join if they load the profiler too. */

@@ -30,6 +30,12 @@ export class AnatomyLog {
     entry.peakBytes = peakBytes;
   }
 
+  /** A layer's temporaries are freed after its last op. */
+  endLayer(layer: string | null, afterBytes: number): void {
+    const last = this.#ops[this.#length - 1];
+    if (last?.layer === layer) last.afterBytes = afterBytes;
+  }
+
   clear(): void {
     this.#length = 0;
   }

@@ -59,6 +59,7 @@ export class Buffers {
     const devices = host.probe.attach({ name, usesGpu: backend.isUsingGpuDevice === true, wasmHeapBytes });
     for (const info of devices) host.emit({ type: 'device', ...info });
     const [{ device }] = devices;
+    tracker.recorder.noteBackend();
     // TF.js has loaded by the time a backend has a tensor.
     hookLoadedClasses(tracker);
 

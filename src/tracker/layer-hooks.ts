@@ -57,6 +57,7 @@ export class LayerHooks {
     for (const [method, hook] of Object.entries(this.#hooks)) {
       if (Object.hasOwn(prototype, method)) this.#tracker.patches.around(prototype, method, hook);
     }
+    this.#tracker.leaks.watchLayerClass(prototype);
     this.hookClass(Object.getPrototypeOf(prototype));
   }
 
@@ -72,7 +73,7 @@ export class LayerHooks {
 
   #apply(layer: Layer, input: unknown): AfterCall | undefined {
     if (this.#running === layer) return undefined;
-    const { labels, steps, origins } = this.#tracker;
+    const { labels, steps, origins, recorder, ledger } = this.#tracker;
     const outer = { place: labels.place, layer: this.#running };
     const hasData = isTensor(Array.isArray(input) ? input[0] : input);
     const isModel = layer.layers !== undefined;
@@ -85,6 +86,7 @@ export class LayerHooks {
     origins.signatures.enter(place?.hash ?? 0);
     this.#running = layer;
     return (result, threw) => {
+      if (hasData && place && !isModel) recorder.anatomy.endLayer(place.layer, ledger.bytes);
       origins.signatures.leave();
       labels.place = outer.place;
       this.#running = outer.layer;

@@ -48,6 +48,11 @@ export class Recorder {
     this.#highlights.set('peak', this.#moment('full', this.#tracker.steps.current));
   }
 
+  /** Called as a backend starts. The first one gives the run its starting reading. */
+  noteBackend(): void {
+    if (this.#tracker.ledger.clock === 0) this.#sample();
+  }
+
   beginFirstStep(): void {
     this.#nextEarlySample = Infinity;
     this.#sample();

@@ -61,6 +61,7 @@ export class Tracker {
     this.patches.guard(() => {
       this.steps.endIfIdle();
       if (this.steps.done === null) this.recorder.catchUp();
+      this.leaks.idle();
     });
   }
 
