@@ -13,6 +13,7 @@ export const ROW_HEADINGS = ['Change', '', 'Name', 'Category', 'Shape', 'Count',
 export const RIGHT_ALIGNED = ['Change', 'Count', 'Before', 'After'];
 /** From this many, rows that differ only in their counters are shown as one. */
 const MANY_ALIKE = 4;
+const USUAL_DTYPE = 'float32';
 
 export interface Cells {
   cells: string[];
@@ -80,10 +81,11 @@ export function figureCells(comparison: Comparison): Cells[] {
 }
 
 export function tallyOf(rows: DiffRow[]): string {
-  const tally = (['added', 'removed', 'changed'] as const).map(
-    (change) => `${formatCount(rows.filter((row) => row.change === change).length, 'row')} ${change}`,
-  );
-  return `${tally.join(', ')}, largest change first`;
+  const tally = (['added', 'removed', 'changed'] as const).flatMap((change) => {
+    const count = rows.filter((row) => row.change === change).length;
+    return count === 0 ? [] : `${formatCount(count, 'row')} ${change}`;
+  });
+  return `${tally.join(', ')}${rows.length > 1 ? ', largest change first' : ''}`;
 }
 
 function withLikeRowsMerged(rows: DiffRow[]): DiffRow[] {
@@ -114,16 +116,17 @@ function withLikeRowsMerged(rows: DiffRow[]): DiffRow[] {
 }
 
 function cellsOf(row: DiffRow): Cells {
-  const { name, category, shape, dtype, change, bytes, count, site, inferred, was } = row;
+  const { name, category, shape, dtype, change, bytes, count, owner, site, inferred, was } = row;
   const growth = growthOf(bytes);
-  const types = was?.dtype && dtype && was.dtype !== dtype ? ` ${fromTo(was.dtype, dtype)}` : '';
+  const types = dtype === null ? USUAL_DTYPE : fromTo(was?.dtype ?? dtype, dtype);
+  const shapes = fromTo(formatShape(was?.shape ?? shape), formatShape(shape));
   const counts = was ? fromTo(String(count.before), String(count.after)) : String(count.before + count.after);
   const cells = [
     formatChange(growth),
     change,
-    name,
+    owner === null ? name : `${name}(->${owner})`,
     `${inferred ? '~' : ''}${fromTo(was?.category ?? category, category)}`,
-    isRemainder(row) ? '' : `${fromTo(formatShape(was?.shape ?? shape), formatShape(shape))}${types}`,
+    isRemainder(row) ? '' : types === USUAL_DTYPE ? shapes : `${shapes} ${types}`,
     isRemainder(row) ? '' : counts,
     change === 'added' ? '' : formatBytes(bytes.before),
     change === 'removed' ? '' : formatBytes(bytes.after),

@@ -26,9 +26,9 @@ export default defineCommand({
     to: text('The later snapshot, in the last path'),
     'max-growth': text('Exit 1 if the tensors grew by more than this, such as 5% or 10MiB'),
     top: { type: 'number', default: 20, requiresArg: true, describe: 'How many rows to list, in text and Markdown' },
-    ...outputOptions('text', 'json', 'markdown'),
+    ...outputOptions('text', 'json', 'markdown', 'html'),
   },
-  run(options, { words: [first, second, ...extra] }) {
+  async run(options, { words: [first, second, ...extra] }) {
     const { snapshot, from = snapshot, to = snapshot, top, format, output } = options;
     if (first === undefined || extra.length > 0) {
       throw new InputError('diff takes one or two paths, each an output folder, a capture or a memprofile.txt');
@@ -45,8 +45,9 @@ export default defineCommand({
       text: () => renderDiffText(diff, { top, colour: usesColour(output) }),
       json: () => renderDiffJson(diff),
       markdown: () => renderDiffMarkdown(diff, top),
+      html: async () => (await import('../../reporters/html/diff-page.js')).renderDiffHtml(diff),
     };
-    writeOutput(renderers[format](), output);
+    writeOutput(await renderers[format](), output);
 
     const broken = diff.comparisons.filter(({ budget }) => budget?.broken);
     // A CI log should say why the job failed, though the diff went to a file or a program.

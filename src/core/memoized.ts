@@ -1,8 +1,12 @@
 /** `compute`, run once for each key. It must not return undefined. */
 export function memoized<Key, Value>(compute: (key: Key) => Value): (key: Key) => Value {
   const known = new Map<Key, Value>();
+  // Keys often come in runs, and comparing a new string is cheaper than hashing it.
+  let lastKey: Key | undefined;
+  let value: Value | undefined;
   return (key) => {
-    let value = known.get(key);
+    if (key !== lastKey) value = known.get(key);
+    lastKey = key;
     if (value === undefined) {
       value = compute(key);
       known.set(key, value);

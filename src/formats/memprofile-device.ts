@@ -93,7 +93,7 @@ export function deviceOf(table: Table, warn: Warn): DeviceSnapshot {
   }
 
   const isRounded = total ? total.isRounded : tensors.length === 0 || tensors.some((row) => 'roundingBytes' in row);
-  const roundingBytes = Math.max(rowRounding, used?.roundingBytes ?? 0, allocated?.roundingBytes ?? 0);
+  const roundingBytes = Math.max(used?.roundingBytes ?? rowRounding, allocated?.roundingBytes ?? 0);
   return {
     device: table.device ?? 'unknown',
     tensorBytes,

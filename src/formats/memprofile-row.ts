@@ -9,8 +9,10 @@ import { guessAt, readSize, SIZE, sizeOfRow } from './rounded-sizes.js';
 export const SITE = `~?(?:${FIELD})`;
 /** Groups 3 to 12: count, `~` and category, role, `~` and bytes, dtype, site, layer, op. */
 const OUR_COLUMNS = ` +x(\\d{1,15}) +(~?)([a-z]+) +([a-z]+) +(~?)(\\d{1,16}) +(${FIELD}) +(${SITE}) +(${FIELD}) +(${FIELD})`;
+/** What someone wrote beside a pasted row. */
+const REMARK = ' +(?:#|//|<-|←)[^"]{0,200}';
 /** Read from its end, since a prefix may come before the name, and a long name runs into the shape. */
-const ROW = new RegExp(`\\(([\\d, ]{0,400})\\) *(${SIZE})(?:${OUR_COLUMNS})?$`);
+const ROW = new RegExp(`\\(([\\d, ]{0,400})\\) *(${SIZE})(?:${OUR_COLUMNS}|${REMARK})?$`);
 const SHAPE = /^ ?(?:\d{1,15}(?: ?, ?\d{1,15})* ?,? ?)?$/;
 const OWNER_MARK = '(->';
 const MAX_PREFIX_LENGTH = 400;
@@ -48,9 +50,8 @@ export function rowReader(cwd: string | undefined): (line: string) => UnnamedRow
   const shapeOf = memoized(readShape);
   const sizeOf = memoized(readSize);
   const siteOf = memoized((field: string) => readSite(field, cwd));
-  const wordOf = memoized(nullable);
-  const categoryOf = memoized((word: string) => CATEGORIES.find((name) => name === word) ?? null);
-  const roleOf = memoized((word: string) => ROLES.find((name) => name === word) ?? null);
+  const dtypeOf = memoized(nullable);
+  const opOf = memoized(nullable);
 
   const foreignRow = (name: string, shape: readonly number[], size: string): TensorRow => {
     const { bytes, roundingBytes } = sizeOfRow(sizeOf(size), elementsOf(shape));
@@ -61,19 +62,19 @@ export function rowReader(cwd: string | undefined): (line: string) => UnnamedRow
   };
 
   const ourRow = (name: string, shape: readonly number[], match: RegExpExecArray): TensorRow | null => {
-    const category = categoryOf(match[5] ?? '');
-    const role = roleOf(match[6] ?? '');
+    const category = CATEGORIES.find((word) => word === match[5]);
+    const role = ROLES.find((word) => word === match[6]);
     if (!category || !role) return null;
     const row: TensorRow = {
       name,
       category,
       role,
       shape,
-      dtype: wordOf(match[9] ?? NONE),
+      dtype: dtypeOf(match[9] ?? NONE),
       count: Number(match[3]),
       bytes: Number(match[8]),
       owner: null,
-      op: wordOf(match[12] ?? NONE),
+      op: opOf(match[12] ?? NONE),
       layer: nullable(match[11] ?? NONE),
       site: siteOf(match[10] ?? NONE),
     };

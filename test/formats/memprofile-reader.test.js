@@ -81,6 +81,10 @@ test('a foreign report gives its names, owners, sizes and gap', () => {
   assert.deepEqual(gap, [{ cause: 'unexplained', bytes: allocatedBytes - tensorBytes }]);
 });
 
+test('a remark beside a foreign row does not hide it', () => {
+  assert.deepEqual(read(foreign.replace('75.00K', '$&  <-- the batch (64,) # why?')), read(foreign));
+});
+
 test('sizes that print alike leave no gap', () => {
   const [device] = read(foreignReport(ROWS, '38.22M', { allocated: '38.22M' })).snapshots[0].devices;
   assert.deepEqual(device.gap, [{ cause: 'unexplained', bytes: 0 }]);

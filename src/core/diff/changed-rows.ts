@@ -14,7 +14,7 @@ type Folders = BeforeAfter<string | undefined>;
 function rowOf(before: Entry | null, after: Entry | null, folders: Folders): DiffRow[] {
   const shown = after ?? before;
   if (!shown) return [];
-  const { name, category, shape, dtype, layer, site, inferred } = shown.row;
+  const { name, category, shape, dtype, owner, layer, site, inferred } = shown.row;
   const was = before && after ? before.row : null;
   const row: DiffRow = {
     name,
@@ -25,6 +25,7 @@ function rowOf(before: Entry | null, after: Entry | null, folders: Folders): Dif
     count: { before: before?.row.count ?? 0, after: after?.row.count ?? 0 },
     device: shown.device,
     dtype,
+    owner,
     layer,
     site: site && { ...site, file: shortPath(site.file, after ? folders.after : folders.before) },
     inferred: inferred ?? false,

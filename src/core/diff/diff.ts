@@ -17,6 +17,8 @@ export interface DiffRow {
   count: BeforeAfter;
   device: string;
   dtype: string | null;
+  /** The tensor that is charged for its buffer, where that is shared. */
+  owner: string | null;
   layer: string | null;
   /** Its file is relative to the run's folder. */
   site: Site | null;

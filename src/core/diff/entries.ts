@@ -20,7 +20,8 @@ export interface Entry {
   layerIds: NameIds | null;
 }
 
-function unlistedRows({ tensors, categories, roundingBytes }: DeviceSnapshot): TensorRow[] {
+function unlistedRows({ tensors, tensorBytes, categories, roundingBytes }: DeviceSnapshot): TensorRow[] {
+  if (tensors.reduce((sum, { bytes }) => sum + bytes, 0) === tensorBytes) return [];
   const listed = totalsOf(tensors).categories;
   const blank = { role: 'other', shape: [], dtype: null, count: 1, owner: null, op: null, layer: null } as const;
   return CATEGORIES.filter((category) => categories[category] > listed[category]).map((category) => ({

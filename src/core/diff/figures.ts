@@ -33,19 +33,23 @@ export function figuresOf(snapshots: Snapshots, rows: DiffRow[]): Figures {
   const rounding = each(snapshots, (snapshot) => overDevices(snapshot, ({ roundingBytes }) => roundingBytes ?? []));
   const rounded = rounding.before !== null || rounding.after !== null;
   const tolerance = (rounding.before ?? 0) + (rounding.after ?? 0);
-  const steady = <Bytes extends number | null>({ before, after }: BeforeAfter<Bytes>): BeforeAfter<Bytes> => {
-    if (before === null || after === null || Math.abs(after - before) > tolerance) return { before, after };
+  const steady = <Bytes extends number | null>(
+    { before, after }: BeforeAfter<Bytes>,
+    terms = 1,
+  ): BeforeAfter<Bytes> => {
+    if (before === null || after === null || Math.abs(after - before) > terms * tolerance) return { before, after };
     return rounding.after === null ? { before: after, after } : { before, after: before };
   };
   const categories = rounded ? categoriesFrom(snapshots, rows, rounding.after !== null) : each(snapshots, categoriesOf);
-  const gapOf = (wanted?: string): BeforeAfter<number | null> =>
-    steady(
-      each(snapshots, (snapshot) =>
-        overDevices(snapshot, ({ gap }) =>
-          gap.filter(({ cause }) => cause === (wanted ?? cause)).map(({ bytes }) => bytes),
-        ),
-      ),
+  const gapOf = (wanted?: string): BeforeAfter<number | null> => {
+    const parts = ({ gap }: DeviceSnapshot): number[] =>
+      gap.filter(({ cause }) => cause === (wanted ?? cause)).map(({ bytes }) => bytes);
+    // A gap is the difference of two rounded sizes.
+    return steady(
+      each(snapshots, (snapshot) => overDevices(snapshot, parts)),
+      2,
     );
+  };
   const devices = [...snapshots.before.devices, ...snapshots.after.devices];
   const bytesOn = (name: string): BeforeAfter =>
     steady(each(snapshots, (snapshot) => snapshot.devices.find(({ device }) => device === name)?.tensorBytes ?? 0));

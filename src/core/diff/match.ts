@@ -4,7 +4,7 @@ import type { Entry } from './entries.js';
 import { forEachGroup, type Sides } from './groups.js';
 import { compareNames, compareShapes, isNameless, stableName } from './names.js';
 import type { Pass } from './passes.js';
-import { numbering } from './traits.js';
+import { traitOf } from './traits.js';
 
 type Amount = Pick<TensorRow, 'count' | 'bytes' | 'roundingBytes'>;
 
@@ -61,8 +61,7 @@ function dropUnchanged(group: Sides): void {
     for (const entry of group.before) entry.isMatched = true;
     for (const entry of group.after) entry.isMatched = true;
   } else if (group.before.length > 1 || group.after.length > 1) {
-    const idOf = numbering<number>();
-    forEachGroup(group, [({ row }) => idOf(row.count), ({ row }) => idOf(row.bytes)], pairInOrder);
+    forEachGroup(group, [traitOf(({ row }) => row.count), traitOf(({ row }) => row.bytes)], pairInOrder);
   }
 }
 

@@ -50,9 +50,15 @@ export function passesFor(hasGuesses: boolean): Pass[] {
   const kind = [category, shape, dtype];
   const spelled = [named, spelledName, spelledLayer, op];
   const stable = [named, name, layer, op];
-  const otherBatch = [category, shapeBut(0)];
+  const isShared: Trait = ({ row }) => Number(row.owner !== null);
+  const otherBatch = [category, isShared, shapeBut(0)];
   // An anonymous tensor's name is only its op, which says too little once the shape has changed too.
-  const resized: Trait[] = [category, rank, (entry) => (entry.row.category === 'anonymous' ? file(entry) : 0)];
+  const resized: Trait[] = [
+    category,
+    isShared,
+    rank,
+    (entry) => (entry.row.category === 'anonymous' ? file(entry) : 0),
+  ];
   const hasOwnName = only((row) => stableName(row.name) === row.name && !(row.op && row.name.includes(row.op)));
   const mayBeMislabelled = only((row) => row.category !== 'parameter' && row.category !== 'gradient');
   const hasTellingRank = only((row) => row.category !== 'anonymous' || row.shape.length > 2);
@@ -64,8 +70,8 @@ export function passesFor(hasGuesses: boolean): Pass[] {
     same(...stable, ...kind, file),
     same(name, ...kind),
     // The same name, with another count or shape.
-    any(...spelled, ...kind, file, line),
-    any(...stable, ...kind),
+    any(...spelled, ...kind, isShared, file, line),
+    any(...stable, ...kind, isShared),
     any(...spelled, ...otherBatch, file, line),
     any(...stable, ...otherBatch),
     any(...spelled, ...resized),

@@ -1,3 +1,4 @@
+import { CATEGORIES } from '../categories.js';
 import { memoized } from '../memoized.js';
 import type { Entry, NameIds } from './entries.js';
 import { isNameless, stableName } from './names.js';
@@ -29,6 +30,12 @@ export function numbering<Value>(): (value: Value) => number {
   return memoized(() => next++);
 }
 
+/** The trait of having the same result of `read`. */
+export function traitOf(read: (entry: Entry) => unknown): Trait {
+  const idOf = numbering();
+  return (entry) => idOf(read(entry));
+}
+
 /** The traits of rows, for one comparison. */
 export function newTraits(): Record<TraitName, Trait> {
   const idOf = numbering<string | null>();
@@ -52,15 +59,15 @@ export function newTraits(): Record<TraitName, Trait> {
     spelledLayer: (entry) => layerOf(entry).spelled,
     name: (entry) => nameOf(entry).stable,
     layer: (entry) => layerOf(entry).stable,
-    op: ({ row }) => idOf(row.op),
-    category: ({ row }) => idOf(row.category),
-    dtype: ({ row }) => idOf(row.dtype),
+    op: traitOf(({ row }) => row.op),
+    category: ({ row }) => CATEGORIES.indexOf(row.category),
+    dtype: traitOf(({ row }) => row.dtype),
     shape: ({ row }) => shapeId(row.shape),
     rank: ({ row }) => row.shape.length,
     /** The last part of the path, which is the same in every checkout. */
     file: ({ row }) => (row.site ? fileId(row.site.file) : nameless),
     line: ({ row }) => row.site?.line ?? 0,
-    device: ({ device }) => idOf(device),
+    device: traitOf(({ device }) => device),
     named: (entry) => (nameOf(entry).stable === nameless ? LACKING : 0),
     unnamed: (entry) => (nameOf(entry).stable === nameless ? 0 : LACKING),
   };

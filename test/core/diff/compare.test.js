@@ -130,6 +130,24 @@ test('bytes that a report does not list are a row of their own', () => {
   assert.match(diff.warnings.join(), /^b: .*rows are missing/);
 });
 
+test('a report with rows left out has the same total as the whole one', () => {
+  const rows = [
+    ['w', [1000, 1000], '3.81M'],
+    ['b', [1000], '4.00K'],
+  ];
+  const [whole, elided] = [foreign(rows, '3.82M'), foreign(rows.slice(0, 1), '3.82M', { missingElements: 1000 })];
+  for (const { tensorBytes } of [compare(whole, elided), compare(elided, whole)]) {
+    assert.deepEqual(tensorBytes, { before: 4_004_352, after: 4_004_352 });
+  }
+});
+
+test('a view is never taken for the tensor that owns the buffer', () => {
+  const saved = (batch, owner) =>
+    row('a/Relu', [batch, 2], { category: 'activation', owner, ...(owner && { bytes: 0 }) });
+  const comparison = compare(peakOf([saved(4, null), saved(4, 'x')]), peakOf([saved(8, 'x')]));
+  assert.deepEqual(changes(comparison), ['removed a/Relu -32']);
+});
+
 test('folding makes no noise, and hides no growth', () => {
   const widths = Array.from({ length: 4000 }, (_, at) => at + 1);
   const whole = peakOf(mlp(widths));
@@ -216,6 +234,12 @@ test('the snapshots compared by default are the peak and the last step, or the n
   assert.deepEqual(chosen(run, null, { from: 'peak' }), ['peak>last']);
   assert.throws(() => chosen(withLabels('peak')), /a holds only one snapshot/);
   assert.throws(() => chosen(run, withLabels('peak'), { from: 'last', to: 'best' }), /b: .*"best".*There are: peak/);
+});
+
+test('a run that ended before its first step is pointed out', () => {
+  const [trained, died] = [9, 0].map((steps) => profile([snapshot('peak', []), snapshot('exit', [])], { steps }));
+  const { warnings } = diffProfiles(input('a', trained), input('b', died));
+  assert.deepEqual(warnings, ['b: No step was recorded, though a has 9.']);
 });
 
 test('a budget is broken by the first byte past it', () => {
