@@ -7,15 +7,29 @@ export interface BackendFacts {
   usesGpu: boolean;
   /** The size of the wasm backend's heap. Null on other backends. */
   wasmHeapBytes: (() => number) | null;
+  /** How many handles native TensorFlow's backend holds. Absent on other backends. */
+  handleCount?: () => number;
+  /** Tensors were made before tracking began. */
+  startedLate?: boolean;
 }
 
-/** `full` is asked for where memprofile.txt may show the moment. A probe may still skip what the clock does not allow. */
-export type ReadingDepth = 'cheap' | 'full';
+/**
+ * `full` is asked for where memprofile.txt may show the moment, and a probe may still skip what the clock does not
+ * allow. At `exact` it skips nothing.
+ */
+export type ReadingDepth = 'cheap' | 'full' | 'exact';
 
 /** Reads real memory for the tracker. */
 export interface Probe {
   /** Called as a backend starts, before its first tensor. The first device is the one that its tensors live on. */
   attach(backend: BackendFacts): [DeviceInfo, ...DeviceInfo[]];
-  /** Returns a new object each time. */
-  read(depth: ReadingDepth): Record<string, number>;
+  /**
+   * Returns a new object each time. `heldBytes` is what the tensors on their devices come to. It only tells the probe
+   * when a slow reading is worth taking again.
+   */
+  read(depth: ReadingDepth, heldBytes?: number): Record<string, number>;
+  /** Whether TensorFlow will use this array where it lies, with no copy. */
+  sharesArray?(values: ArrayBufferView): boolean;
+  /** Whether a copy of this size is sure not to fit. TensorFlow then crashes, and throws nothing. */
+  lacksRoomFor?(bytes: number): boolean;
 }

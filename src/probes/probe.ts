@@ -19,7 +19,7 @@ function sourceFor({ name, wasmHeapBytes }: BackendFacts): [string, () => number
   return ['RSS', process.memoryUsage.rss];
 }
 
-export function createProbe({ planned }: { planned: boolean }): Probe {
+export function createProbe({ planned }: { planned: boolean; warn?: (message: string) => void }): Probe {
   const gauges = new Map<string, () => number>();
   return {
     attach(backend) {
