@@ -118,7 +118,7 @@ class Session implements ActiveSession {
     }
     const { thorough, planned } = this.#settings;
     const emit = (record: CaptureRecord): void => this.#record(record);
-    const probe = createProbe({ planned });
+    const probe = createProbe({ planned, warn: (message) => emit({ type: 'warning', message }) });
     const tracker = new Tracker(engine, nodeHost({ emit, probe, thorough, onFault: (error) => this.#fail(error) }));
     this.#tracker = tracker;
     this.#onTracker?.(tracker);

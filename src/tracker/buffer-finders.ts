@@ -1,5 +1,6 @@
 // For each backend, how to tell which memory a tensor's data is in.
 import { TensorBuffer } from './entries.js';
+import type { FailureWatch } from './failure-watch.js';
 import type { Ledger } from './ledger.js';
 import { bytesPerElement, type NativeCall, READS_INDICES, VIEW_RULES } from './native-views.js';
 import type { Patches } from './patches.js';
@@ -64,12 +65,13 @@ export function cpuFinder(backend: CpuBackend, device: string, stamps: Stamps<Te
 interface NativeFinderParts {
   ledger: Ledger;
   patches: Patches;
+  failures: FailureWatch;
   stamps: Stamps<TensorBuffer>;
 }
 
 /** The binding hides addresses, so views are told by the op that made them. */
 export function nativeFinder(backend: NativeBackend, device: string, parts: NativeFinderParts): BufferFinder {
-  const { ledger, patches, stamps } = parts;
+  const { ledger, patches, failures, stamps } = parts;
   const handles = backend.tensorMap.data;
   const staysOnHost = (dtype: string): boolean =>
     backend.isUsingGpuDevice === true && (dtype === 'int32' || dtype === 'string');
@@ -91,11 +93,18 @@ export function nativeFinder(backend: NativeBackend, device: string, parts: Nati
     });
   }
   patches.replace(backend, 'getInputTensorIds', (upload) => (inputs) => {
-    const ids = upload.call(backend, inputs);
+    let copied: TensorBuffer[] | null = null;
     for (const { dataId, dtype } of inputs) {
       const buffer = dataId && stamps.get(dataId);
-      if (buffer?.offDevice && !staysOnHost(dtype)) ledger.place(buffer, device, false);
+      if (!buffer?.offDevice || staysOnHost(dtype)) continue;
+      const values = handles.get(dataId)?.values;
+      // An array that TensorFlow shares stays JavaScript's.
+      if (!values || (ArrayBuffer.isView(values) && failures.beforeUpload(values))) continue;
+      copied ??= [];
+      copied.push(buffer);
     }
+    const ids = upload.call(backend, inputs);
+    if (copied) for (const buffer of copied) ledger.place(buffer, device, false);
     return ids;
   });
 

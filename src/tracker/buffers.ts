@@ -56,17 +56,23 @@ export class Buffers {
     const { host, engine, ledger, patches } = tracker;
     const name = Object.keys(engine.registry).find((key) => engine.registry[key] === backend) ?? 'unknown';
     const wasmHeapBytes = isWasmBackend(backend) ? (): number => backend.wasm.HEAPU8.length : null;
-    const devices = host.probe.attach({ name, usesGpu: backend.isUsingGpuDevice === true, wasmHeapBytes });
+    const devices = host.probe.attach({
+      name,
+      usesGpu: backend.isUsingGpuDevice === true,
+      wasmHeapBytes,
+      handleCount: isNativeBackend(backend) ? () => backend.numDataIds() : undefined,
+      startedLate: tracker.tensorsBefore > 0,
+    });
     for (const info of devices) host.emit({ type: 'device', ...info });
     const [{ device }] = devices;
     tracker.recorder.noteBackend();
+    tracker.failures.watchBackend(backend, device);
     // TF.js has loaded by the time a backend has a tensor.
     hookLoadedClasses(tracker);
 
     if (isNativeBackend(backend)) {
       patches.around(backend, 'runSavedModel', () => tracker.steps.beginInference(true));
-      tracker.failures.watchBackend(backend);
-      return nativeFinder(backend, device, { ledger, patches, stamps: this.#stamps });
+      return nativeFinder(backend, device, { ledger, patches, failures: tracker.failures, stamps: this.#stamps });
     }
     if (isWasmBackend(backend)) return wasmFinder(backend, device);
     if (isCpuBackend(backend)) return cpuFinder(backend, device, this.#stamps);

@@ -112,7 +112,7 @@ export class Recorder {
   /** Writes the tensors that are alive now as a snapshot, and returns its reading. */
   snapshot(label: string): Reading {
     this.#census.update();
-    const reading = this.#read('full');
+    const reading = this.#read('exact');
     this.#tracker.host.emit({ type: 'snapshot', label, step: this.#tracker.steps.current, offset: [], reading });
     return reading;
   }
@@ -135,7 +135,9 @@ export class Recorder {
 
   #read(depth: ReadingDepth): Reading {
     const { host, ledger } = this.#tracker;
-    const reading = host.probe.read(depth);
+    let heldBytes = ledger.bytes;
+    for (const { bytes } of ledger.offDevice.values()) heldBytes -= bytes;
+    const reading = host.probe.read(depth, heldBytes);
     for (const [device, { bytes }] of ledger.offDevice) reading[`${device}/offDevice`] = bytes;
     return reading;
   }

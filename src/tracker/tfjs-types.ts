@@ -36,6 +36,7 @@ export interface NativeOpAttr {
 export interface NativeBackend extends Backend {
   tensorMap: DataStorage<{ id: number; values: ArrayBufferView | Uint8Array[] | null }>;
   binding: { tensorDataSync(id: number): unknown };
+  numDataIds(): number;
   getInputTensorIds(inputs: TensorInfo[]): number[];
   executeSingleOutput(op: string, attrs: NativeOpAttr[], inputs: TensorInfo[]): Tensor;
   executeMultipleOutputs(op: string, attrs: NativeOpAttr[], inputs: TensorInfo[], outputs: number): Tensor[];

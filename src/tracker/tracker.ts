@@ -38,7 +38,7 @@ export class Tracker {
   readonly graphs = new GraphHooks(this);
   readonly leaks: LeakWatch;
   readonly failures: FailureWatch;
-  readonly #tensorsBefore: number;
+  readonly tensorsBefore: number;
 
   /** Starts tracking. The engine may still be loading. */
   constructor(engine: Engine, host: TrackerHost) {
@@ -52,7 +52,7 @@ export class Tracker {
     this.recorder = new Recorder(this);
     this.leaks = new LeakWatch(this);
     this.failures = new FailureWatch(this);
-    this.#tensorsBefore = engine.state.numTensors;
+    this.tensorsBefore = engine.state.numTensors;
     this.patches.guard(() => this.#attach());
   }
 
@@ -71,7 +71,7 @@ export class Tracker {
       this.steps.end();
       this.recorder.finish();
       this.leaks.finish();
-      const unseen = this.#tensorsBefore - this.births.adopted.tensors;
+      const unseen = this.tensorsBefore - this.births.adopted.tensors;
       if (unseen <= 0) return;
       const message = `Tracking began late: the figures leave out ${formatCount(unseen, 'older tensor')} that no op has used since.`;
       this.host.emit({ type: 'warning', message });
