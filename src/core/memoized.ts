@@ -3,14 +3,16 @@ export function memoized<Key, Value>(compute: (key: Key) => Value): (key: Key) =
   const known = new Map<Key, Value>();
   // Keys often come in runs, and comparing a new string is cheaper than hashing it.
   let lastKey: Key | undefined;
-  let value: Value | undefined;
+  let lastValue: Value | undefined;
   return (key) => {
-    if (key !== lastKey) value = known.get(key);
-    lastKey = key;
+    if (key === lastKey && lastValue !== undefined) return lastValue;
+    let value = known.get(key);
     if (value === undefined) {
       value = compute(key);
       known.set(key, value);
     }
+    lastKey = key;
+    lastValue = value;
     return value;
   };
 }

@@ -1,8 +1,9 @@
 import { cwdOf, snapshotLabelled } from '../profile.js';
+import type { Snapshot } from '../snapshot.js';
 import { checkBudget, type MaxGrowth } from './budget.js';
 import { changedRows } from './changed-rows.js';
 import { chooseSnapshots, type DiffInput, type Selection } from './choose-snapshots.js';
-import type { Diff } from './diff.js';
+import type { BeforeAfter, Diff } from './diff.js';
 import { evenedOut } from './even-out.js';
 import { figuresOf } from './figures.js';
 
@@ -17,17 +18,26 @@ function warningsOf({ name, profile }: DiffInput, other: DiffInput): string[] {
   return [...profile.warnings, ...mismatch].map((text) => `${name}: ${text}`);
 }
 
+function sourceWarnings(snapshots: BeforeAfter<Snapshot>): string[] {
+  const [before, after] = [snapshots.before, snapshots.after].map(({ devices }) =>
+    [...new Set(devices.flatMap(({ allocatedSource }) => allocatedSource ?? []))].join(' and '),
+  );
+  if (!before || !after || before === after) return [];
+  return [
+    `Allocated memory was read from ${before} before and from ${after} after, so the gaps measure different things.`,
+  ];
+}
+
 /** What changed from one profile to another. For two snapshots of one run, pass the same input twice. */
 export function diffProfiles(before: DiffInput, after: DiffInput, options: DiffOptions = {}): Diff {
   const folders = { before: cwdOf(before.profile), after: cwdOf(after.profile) };
-  const comparisons = chooseSnapshots(before, after, options)
-    .map(evenedOut)
-    .map((snapshots) => {
-      const rows = changedRows(snapshots, folders);
-      const figures = figuresOf(snapshots, rows);
-      const budget = options.maxGrowth ? checkBudget(figures.tensorBytes, options.maxGrowth) : null;
-      return { from: snapshots.before.label, to: snapshots.after.label, ...figures, rows, budget };
-    });
-  const warnings = [...warningsOf(before, after), ...warningsOf(after, before)];
+  const pairs = chooseSnapshots(before, after, options).map(evenedOut);
+  const comparisons = pairs.map((snapshots) => {
+    const rows = changedRows(snapshots, folders);
+    const figures = figuresOf(snapshots, rows);
+    const budget = options.maxGrowth ? checkBudget(figures.tensorBytes, options.maxGrowth) : null;
+    return { from: snapshots.before.label, to: snapshots.after.label, ...figures, rows, budget };
+  });
+  const warnings = [...warningsOf(before, after), ...warningsOf(after, before), ...pairs.flatMap(sourceWarnings)];
   return { inputs: { before: before.name, after: after.name }, comparisons, warnings: [...new Set(warnings)] };
 }

@@ -39,7 +39,7 @@ export interface Comparison {
   allocatedBytes: BeforeAfter<number | null>;
   /** Allocated memory less the tensors. */
   gapBytes: BeforeAfter<number | null>;
-  /** The gap by cause. A side is null where it does not name that cause. */
+  /** The gap by cause. A side is null where it cannot say. */
   gap: { cause: string; bytes: BeforeAfter<number | null> }[];
   categories: Record<Category, BeforeAfter>;
   devices: { device: string; tensorBytes: BeforeAfter }[];

@@ -42,8 +42,11 @@ export function figuresOf(snapshots: Snapshots, rows: DiffRow[]): Figures {
   };
   const categories = rounded ? categoriesFrom(snapshots, rows, rounding.after !== null) : each(snapshots, categoriesOf);
   const gapOf = (wanted?: string): BeforeAfter<number | null> => {
-    const parts = ({ gap }: DeviceSnapshot): number[] =>
-      gap.filter(({ cause }) => cause === (wanted ?? cause)).map(({ bytes }) => bytes);
+    const parts = ({ gap, allocatedBytes, roundingBytes }: DeviceSnapshot): number[] => {
+      const named = gap.filter(({ cause }) => cause === (wanted ?? cause)).map(({ bytes }) => bytes);
+      // Our reports leave out a cause that takes nothing. A foreign one knows no causes.
+      return allocatedBytes !== null && roundingBytes === undefined ? [0, ...named] : named;
+    };
     // A gap is the difference of two rounded sizes.
     return steady(
       each(snapshots, (snapshot) => overDevices(snapshot, parts)),

@@ -2,7 +2,7 @@ import type { TensorRow } from '../snapshot.js';
 import type { BeforeAfter } from './diff.js';
 import type { Entry } from './entries.js';
 import { forEachGroup, type Sides } from './groups.js';
-import { compareNames, compareShapes, isNameless, stableName } from './names.js';
+import { compareNames, compareShapes, isNameless } from './names.js';
 import type { Pass } from './passes.js';
 import { traitOf } from './traits.js';
 
@@ -42,7 +42,7 @@ function byMaking(a: Entry, b: Entry): number {
 
 function pairInOrder({ before, after }: Sides, take?: (before: Entry, after: Entry) => void): void {
   if (before.length > 1 || after.length > 1) {
-    const isNumbered = isNameless(stableName(before[0]?.row.name ?? ''));
+    const isNumbered = isNameless(before[0]?.row.name ?? '');
     for (const side of [before, after]) side.sort(isNumbered ? (a, b) => bySize(a, b) || byMaking(a, b) : byMaking);
   }
   before.forEach((entry, at) => {

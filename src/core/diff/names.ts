@@ -9,16 +9,16 @@ const COUNTERS = new RegExp(
   ].join('|'),
   'g',
 );
-const NAMELESS = /^(?:[A-Za-z]*Tensor|Parameter)(?:\.grad)?$/;
+const NAMELESS = /^(?:[A-Za-z]*Tensor|Parameter)\d*(?:\.grad)?$/;
 
 /** A name without the counters that depend on what else the program made first. */
 export function stableName(name: string): string {
   return name.replace(COUNTERS, '');
 }
 
-/** Whether a stable name says nothing about which tensor it is. */
-export function isNameless(stable: string): boolean {
-  return NAMELESS.test(stable);
+/** Whether a name says nothing about which tensor it is. */
+export function isNameless(name: string): boolean {
+  return NAMELESS.test(name);
 }
 
 /** Orders `dense_Dense9` before `dense_Dense10`, which is the order that they were made in. */

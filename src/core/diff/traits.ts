@@ -7,6 +7,7 @@ import { isNameless, stableName } from './names.js';
 export type Trait = (entry: Entry) => number;
 /** What a trait gives for a row that lacks it. Such a row matches no other by that trait. */
 export const LACKING = -1;
+const NO_NAME: NameIds = { spelled: 0, stable: 0 };
 
 type TraitName =
   | 'spelledName'
@@ -39,12 +40,14 @@ export function traitOf(read: (entry: Entry) => unknown): Trait {
 /** The traits of rows, for one comparison. */
 export function newTraits(): Record<TraitName, Trait> {
   const idOf = numbering<string | null>();
-  const nameless = idOf(null);
   let spellings = 0;
-  const idsOf = memoized((text: string | null): NameIds => {
-    const stable = text && stableName(text);
-    return { spelled: spellings++, stable: stable === null || isNameless(stable) ? nameless : idOf(stable) };
-  });
+  const spellingOf = memoized<string, NameIds>(() => ({ spelled: ++spellings, stable: LACKING }));
+  const idsOf = (text: string | null): NameIds => {
+    if (text === null || isNameless(text)) return NO_NAME;
+    const ids = spellingOf(text);
+    if (ids.stable === LACKING) ids.stable = spellingOf(stableName(text)).spelled;
+    return ids;
+  };
   // Looking a name up is the dearest step, so each entry keeps what it found.
   const nameOf = (entry: Entry): NameIds => (entry.nameIds ??= idsOf(entry.row.name));
   const layerOf = (entry: Entry): NameIds => (entry.layerIds ??= idsOf(entry.row.layer));
@@ -65,10 +68,10 @@ export function newTraits(): Record<TraitName, Trait> {
     shape: ({ row }) => shapeId(row.shape),
     rank: ({ row }) => row.shape.length,
     /** The last part of the path, which is the same in every checkout. */
-    file: ({ row }) => (row.site ? fileId(row.site.file) : nameless),
+    file: ({ row }) => (row.site ? fileId(row.site.file) : idOf(null)),
     line: ({ row }) => row.site?.line ?? 0,
     device: traitOf(({ device }) => device),
-    named: (entry) => (nameOf(entry).stable === nameless ? LACKING : 0),
-    unnamed: (entry) => (nameOf(entry).stable === nameless ? 0 : LACKING),
+    named: (entry) => (nameOf(entry) === NO_NAME ? LACKING : 0),
+    unnamed: (entry) => (nameOf(entry) === NO_NAME ? 0 : LACKING),
   };
 }

@@ -242,6 +242,21 @@ test('a run that ended before its first step is pointed out', () => {
   assert.deepEqual(warnings, ['b: No step was recorded, though a has 9.']);
 });
 
+test('a new cause of the gap grows from 0, and another kind of reading is pointed out', () => {
+  const withGap = (allocatedSource, gap) => {
+    const allocatedBytes = gap.reduce((sum, { bytes }) => sum + bytes, 0);
+    return profile([{ label: 'peak', step: 1, devices: [device([], { allocatedBytes, allocatedSource, gap })] }]);
+  };
+  const unexplained = { cause: 'unexplained', bytes: 5 };
+  const { comparisons, warnings } = diffProfiles(
+    input('a', withGap('mallinfo2', [unexplained])),
+    input('b', withGap('BFC', [{ cause: 'padding', bytes: 9 }, unexplained])),
+  );
+  assert.deepEqual(comparisons[0].gapBytes, { before: 5, after: 14 });
+  assert.deepEqual(comparisons[0].gap[1], { cause: 'padding', bytes: { before: 0, after: 9 } });
+  assert.match(warnings.join(), /from mallinfo2 before and from BFC after/);
+});
+
 test('a budget is broken by the first byte past it', () => {
   const broken = (bytes, limit) =>
     compare(peakOf([row('w', [250])]), peakOf([row('w', [250], { bytes })]), { maxGrowth: parseMaxGrowth(limit) })
