@@ -3,4 +3,5 @@ import path from 'node:path';
 import { root, run } from './shell.mjs';
 
 run(process.execPath, [path.join(root, 'node_modules', 'typescript', 'bin', 'tsc')]);
+run(process.execPath, ['scripts/bundle-page.mjs']);
 chmodSync(path.join(root, 'dist', 'src', 'cli', 'main.js'), 0o755);

@@ -1,11 +1,58 @@
+import { gzipSync } from 'node:zlib';
+import { renderByCategory } from '../../reporters/by-category.js';
+import { renderByLayer } from '../../reporters/by-layer.js';
+import { renderByLine } from '../../reporters/by-line.js';
+import { renderByPhase } from '../../reporters/by-phase.js';
+import { renderProfileHtml } from '../../reporters/html/profile-page.js';
 import { renderSnapshotText } from '../../reporters/memprofile.js';
+import { renderPprof } from '../../reporters/pprof.js';
 import { renderReportJson } from '../../reporters/report-json.js';
 import { renderSummary } from '../../reporters/summary.js';
 import { InputError } from '../core/input-error.js';
-import { selectSnapshot } from '../core/profile.js';
-import { openProfile } from '../node/open-profile.js';
+import { type Profile, selectSnapshot } from '../core/profile.js';
+import type { Snapshot } from '../core/snapshot.js';
+import { categoryView } from '../core/views/by-category.js';
+import { layerView } from '../core/views/by-layer.js';
+import { lineView } from '../core/views/by-line.js';
+import { phaseView } from '../core/views/by-phase.js';
+import { readPageAssets } from '../node/page-assets.js';
+import { say } from '../node/say.js';
+import { readSourceFiles } from '../node/source-files.js';
 import { defineCommand } from './command.js';
 import { outputOptions, writeOutput } from './output.js';
+import { openProfileWithProgress } from './progress.js';
+
+const BY = ['tensor', 'category', 'layer', 'line', 'phase'] as const;
+
+/** The fields that a view adds to the JSON, and its text. */
+type View = (profile: Profile, snapshot: Snapshot) => { fields: object; text(): string };
+
+const VIEWS: Record<(typeof BY)[number], View> = {
+  tensor: (profile, snapshot) => ({
+    fields: {},
+    text: () => (profile.recording ? `${renderSummary(profile)}\n` : '') + renderSnapshotText(profile, snapshot),
+  }),
+  category(profile, snapshot) {
+    const byCategory = categoryView(snapshot);
+    return { fields: { byCategory }, text: () => renderByCategory(profile, snapshot, byCategory) };
+  },
+  layer(profile, snapshot) {
+    const byLayer = layerView(profile, snapshot);
+    return { fields: { byLayer }, text: () => renderByLayer(profile, snapshot, byLayer) };
+  },
+  line(profile, snapshot) {
+    const byLine = lineView(profile, snapshot);
+    const files = byLine.lines.map(({ file }) => file);
+    return {
+      fields: { byLine },
+      text: () => renderByLine(profile, snapshot, byLine, readSourceFiles(files, profile.recording?.run.startedAt)),
+    };
+  },
+  phase(profile) {
+    const byPhase = phaseView(profile);
+    return { fields: { byPhase }, text: () => renderByPhase(profile, byPhase) };
+  },
+};
 
 export default defineCommand({
   usage: ['report PATH [OPTIONS]'],
@@ -15,19 +62,26 @@ export default defineCommand({
       requiresArg: true,
       describe: 'initial, forward, backward, peak, last, exit, step:N, a label, or a position from 1',
     },
-    ...outputOptions('text', 'json'),
+    by: { choices: BY, default: BY[0], requiresArg: true, describe: 'What to list, in text and JSON' },
+    ...outputOptions('text', 'json', 'html', 'pprof'),
   },
-  run(options, { words: [target, ...extra] }) {
+  run({ snapshot: selector, by, format, output }, { words: [target, ...extra] }) {
     if (target === undefined || extra.length > 0) {
       throw new InputError('report takes one PATH: an output folder, a capture or a memprofile.txt');
     }
-    const profile = openProfile(target, { wanted: options.snapshot === undefined ? [] : [options.snapshot] });
-    const snapshot = selectSnapshot(profile, options.snapshot);
-    const content =
-      options.format === 'json'
-        ? renderReportJson(profile, snapshot)
-        : (profile.recording ? `${renderSummary(profile)}\n` : '') + renderSnapshotText(profile, snapshot);
-    writeOutput(content, options.output);
+    if (format === 'pprof' && output === undefined && process.stdout.isTTY) {
+      throw new InputError('the pprof format is binary. Name a file with --output, such as memory.pb.gz');
+    }
+    const profile = openProfileWithProgress(target, { wanted: selector === undefined ? [] : [selector] });
+    const snapshot = selectSnapshot(profile, selector);
+    const renderers = {
+      text: () => VIEWS[by](profile, snapshot).text(),
+      json: () => renderReportJson(profile, snapshot, VIEWS[by](profile, snapshot).fields),
+      html: () => renderProfileHtml(profile, snapshot, readPageAssets()),
+      pprof: () => gzipSync(renderPprof(profile, snapshot)),
+    };
+    writeOutput(renderers[format](), output);
+    if (format !== 'json') for (const warning of profile.warnings) say(`warning: ${warning}`);
     return 0;
   },
 });

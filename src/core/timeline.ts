@@ -26,7 +26,23 @@ export function maxAllocatedOf({ reading, forward, backward }: PointRecord): num
   return higher(totalAllocated(reading), inPhases);
 }
 
-/** A run's points in bounded memory. When it fills, neighbours merge and the higher one stays, so no spike is lost. */
+function isFirstStep({ kind, step }: TimelinePoint): boolean {
+  return step === 1 && kind !== 'sample';
+}
+
+/** By their tensors. Among equals a step comes before a sample from within it, and then more allocated memory does. */
+function outranks(point: TimelinePoint, other: TimelinePoint): boolean {
+  const lead =
+    totalOf(point.peak) - totalOf(other.peak) ||
+    Number(other.kind === 'sample') - Number(point.kind === 'sample') ||
+    (point.maxAllocatedBytes ?? 0) - (other.maxAllocatedBytes ?? 0);
+  return lead > 0;
+}
+
+/**
+ * A run's points in bounded memory. When it fills, neighbours merge and the higher one stays, so no spike is lost.
+ * The run's first point, its first step and its last point always stay.
+ */
 export class Timeline {
   readonly #capacity: number;
   #points: TimelinePoint[] = [];
@@ -63,13 +79,13 @@ export class Timeline {
 
   #merge(point: TimelinePoint): void {
     const open = this.#points.at(-1);
-    if (!open || open.covers >= this.#stride) {
+    if (!open || open.covers >= this.#stride || this.#points.length === 1 || isFirstStep(open) || isFirstStep(point)) {
       this.#points.push(this.#withCarried(point, new Map()));
       this.#carried.clear();
       return;
     }
     let kept = open;
-    if (totalOf(point.peak) > totalOf(open.peak)) {
+    if (outranks(point, open)) {
       kept = this.#withCarried(point, new Map(open.changes));
       this.#carried.clear();
     } else {

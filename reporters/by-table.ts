@@ -1,0 +1,45 @@
+// What the `--by` tables share.
+import { printable } from '../src/core/printable.js';
+import type { Snapshot } from '../src/core/snapshot.js';
+import { formatBytes, formatShare } from '../src/core/units.js';
+
+/** A longer name pushes the rest of its own line along. */
+const MAX_NAME_WIDTH = 80;
+
+/** Plain columns, since the list may be long: the first `textColumns` to the left, and figures to the right. */
+export function plainTable(rows: readonly (readonly string[])[], textColumns = 1): string[] {
+  const cells = rows.map((row) => row.map(printable));
+  const widths: number[] = [];
+  for (const row of cells) {
+    row.forEach(({ length }, at) => {
+      widths[at] = Math.max(widths[at] ?? 0, Math.min(length, MAX_NAME_WIDTH));
+    });
+  }
+  const pad = (text: string, at: number): string => text[at < textColumns ? 'padEnd' : 'padStart'](widths[at] ?? 0);
+  return cells.map((row) => row.map(pad).join('  ').trimEnd());
+}
+
+/** A dash in place of nothing leaves the figures that matter standing out. */
+export function sizeCell(bytes: number | null): string {
+  return bytes === null ? '' : bytes === 0 ? '-' : formatBytes(bytes);
+}
+
+export function shareCell(share: number): string {
+  return formatShare(share, 1);
+}
+
+/** `the peak (step 2)`, `the end of step 7`. */
+export function momentOf({ label, step }: Pick<Snapshot, 'label' | 'step'>): string {
+  if (label === `step:${step}`) return `the end of step ${step}`;
+  return `${label === 'peak' ? 'the peak' : `snapshot ${printable(label)}`}${step === null ? '' : ` (step ${step})`}`;
+}
+
+export function titleLine(by: string, snapshot: Snapshot, bytes: number): string {
+  const isRounded = snapshot.devices.some(({ roundingBytes }) => roundingBytes);
+  return `Tensors by ${by} at ${momentOf(snapshot)}: ${isRounded ? 'about ' : ''}${formatBytes(bytes)}`;
+}
+
+/** Blocks of lines, with an empty line between those that have any. */
+export function paragraphs(...blocks: string[][]): string {
+  return blocks.flatMap((lines) => (lines.length === 0 ? [] : `${lines.join('\n')}\n`)).join('\n');
+}

@@ -1,0 +1,53 @@
+export type Child = Node | string;
+
+/** Strings become text nodes, so no name is ever read as HTML. */
+export function element<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  attributes: Record<string, string> = {},
+  ...children: Child[]
+): HTMLElementTagNameMap[Tag] {
+  const made = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.append(...children);
+  return made;
+}
+
+export function button(text: string, onPress: () => void): HTMLButtonElement {
+  const made = element('button', { type: 'button' }, text);
+  made.addEventListener('click', onPress);
+  return made;
+}
+
+export function swatch(kind: string): HTMLElement {
+  return element('i', { class: `swatch ${kind}` });
+}
+
+/** Buttons of which one is pressed. */
+export function switcher<Value extends string>(
+  label: string,
+  titles: Record<Value, string>,
+  initial: Value,
+  onChange: (value: Value) => void,
+): HTMLElement {
+  const group = element('div', { class: 'switcher', role: 'group', 'aria-label': label });
+  for (const [value, title] of Object.entries<string>(titles)) {
+    const choice = button(title, () => {
+      for (const other of group.children) other.ariaPressed = String(other === choice);
+      onChange(value as Value);
+    });
+    choice.ariaPressed = String(value === initial);
+    group.append(choice);
+  }
+  return group;
+}
+
+export function titleBar(title: HTMLElement, ...controls: Child[]): HTMLElement {
+  return element('div', { class: 'title-bar' }, title, ...controls);
+}
+
+/** Fills and shows one of the page's empty sections. */
+export function fillSection(id: string, ...children: Child[]): void {
+  const section = document.getElementById(id);
+  section?.append(...children);
+  section?.removeAttribute('hidden');
+}

@@ -1,0 +1,66 @@
+import { CATEGORIES, totalOf } from '../../src/core/categories.js';
+import type { Profile } from '../../src/core/profile.js';
+import { categoriesOf, type Snapshot } from '../../src/core/snapshot.js';
+import { formatBytes, formatShare } from '../../src/core/units.js';
+import { momentOf } from '../by-table.js';
+import { renderLeakVerdict } from '../leak-verdict.js';
+import { renderOutOfMemory } from '../out-of-memory.js';
+import { renderPeakLine } from '../peak-line.js';
+import { warningCallouts } from './document.js';
+import { type Content, html } from './markup.js';
+
+const MAX_WARNINGS = 20;
+const MAX_WARNING_LENGTH = 1000;
+
+function makeUp(snapshot: Snapshot): Content {
+  const bytes = categoriesOf(snapshot);
+  const parts = CATEGORIES.filter((name) => bytes[name] > 0);
+  const figures = CATEGORIES.map(
+    (name) => html`<div><dt><i class="swatch ${name}"></i>${name}</dt>
+<dd><b>${formatBytes(bytes[name])}</b> <span class="note">${formatShare(bytes[name], totalOf(bytes))}</span></dd></div>`,
+  );
+  return html`<div class="make-up" aria-hidden="true">${parts.map((name) => html`<i class="${name}" style="flex:${bytes[name]}"></i>`)}</div>
+<dl class="parts">${figures}</dl>`;
+}
+
+function alarm(title: string, text: string): Content {
+  return html`<div class="callout alarm"><h2>${title}</h2><pre>${text.trimEnd()}</pre></div>`;
+}
+
+function findings(profile: Profile): Content {
+  const { leaks, outOfMemory } = profile;
+  const verdict = renderLeakVerdict(profile);
+  const title =
+    leaks?.verdict === 'leak' ? 'This run leaks' : leaks?.verdict === 'suspect' ? 'This run may leak' : null;
+  return [
+    outOfMemory && alarm('This run ran out of memory', renderOutOfMemory(profile)),
+    title ? alarm(title, verdict) : verdict !== '' && html`<p class="callout lines">${verdict.trimEnd()}</p>`,
+  ];
+}
+
+/** How the run ended, or where the figures come from, if that is not what a reader would assume. */
+function caveatOf({ source, recording }: Profile): string | null {
+  if (source === 'pytorch_memlab')
+    return 'From a pytorch_memlab report: sizes are rounded, and categories and layers are inferred.';
+  if (!recording) return null;
+  const { end, run } = recording;
+  if (run.planned) return 'This was a dry run: its tensors had shapes and no data.';
+  if (!end) return 'The run had not ended when this was recorded: it was still going, or had been killed.';
+  if (end.signal) return `The program was killed by ${end.signal}. Its last second may be missing.`;
+  const cause = end.error === null ? '.' : `: ${end.error.split('\n')[0]?.slice(0, 200)}`;
+  return end.exitCode ? `The program exited with code ${end.exitCode}${cause}` : null;
+}
+
+export function renderHeadline(profile: Profile, snapshot: Snapshot): Content {
+  const { recording, warnings } = profile;
+  const caveat = caveatOf(profile);
+  const shown = warnings.slice(0, MAX_WARNINGS).map((warning) => warning.slice(0, MAX_WARNING_LENGTH));
+  return html`<section id="headline">
+<h1>${formatBytes(totalOf(categoriesOf(snapshot)))} <small>of tensors at ${momentOf(snapshot)}</small></h1>
+${recording && html`<p class="note">${renderPeakLine(recording)}</p>`}
+${makeUp(snapshot)}
+${findings(profile)}
+${caveat !== null && html`<p class="callout">${caveat}</p>`}
+${warningCallouts(warnings.length > shown.length ? [...shown, '--format json lists more warnings.'] : shown)}
+</section>`;
+}

@@ -1,0 +1,49 @@
+// What the page's script is given. Lists are columns and texts are numbered, to keep a long run's page small.
+import type { Category, CategoryBytes, Role } from '../../src/core/categories.js';
+import type { Phase, PointRecord } from '../../src/core/records.js';
+
+/** A position in `texts`, where 0 is the empty text. */
+export type TextId = number;
+
+export type PageRow = [
+  name: TextId,
+  category: Category,
+  role: Role,
+  shape: TextId,
+  dtype: TextId,
+  layer: TextId,
+  site: TextId,
+  device: TextId,
+  owner: TextId,
+];
+
+/** A position in `rows`, a count and its bytes, over and over. */
+export type RowAmounts = number[];
+
+export interface PagePoint {
+  kind: PointRecord['kind'];
+  step: number;
+  timeMs: number;
+  covers: number;
+  peak: CategoryBytes;
+  rest: CategoryBytes;
+  highestAllocated: number | null;
+  endAllocated: number | null;
+  /** Since the point before. */
+  changes: RowAmounts;
+}
+
+export type PageOp = [op: TextId, layer: TextId, phase: Phase, afterBytes: number, peakBytes: number];
+
+export interface PageData {
+  texts: string[];
+  rows: PageRow[];
+  /** Some small rows were folded into one for each category. */
+  folded: boolean;
+  snapshots: { title: string; amounts: RowAmounts }[];
+  /** The snapshot that the page opens on. */
+  selected: number;
+  timeline: PagePoint[];
+  limitBytes: number | null;
+  anatomy: { step: number; ops: PageOp[] } | null;
+}

@@ -1,0 +1,53 @@
+import { type Profile, snapshotLabelled } from '../../src/core/profile.js';
+import type { Snapshot } from '../../src/core/snapshot.js';
+import { shortPath } from '../../src/core/source-lines.js';
+import { formatCount } from '../../src/core/units.js';
+import { renderDocument } from './document.js';
+import { renderGapSection } from './gap-section.js';
+import { renderHeadline } from './headline.js';
+import { type Content, html, Markup, scriptJson } from './markup.js';
+import { packData } from './pack-data.js';
+
+/** The bundle of browser/, which fills the page's empty sections. */
+export interface PageAssets {
+  script: string;
+  style: string;
+}
+
+const MAX_COMMAND_LENGTH = 160;
+
+function subjectOf({ source, steps, recording }: Profile): string {
+  if (!recording)
+    return source === 'pytorch_memlab' ? 'a pytorch_memlab report' : `memprofile.txt · ${formatCount(steps, 'step')}`;
+  const { run, devices } = recording;
+  // The script alone: a page is passed around, and arguments may hold secrets.
+  return [
+    shortPath(run.command[0] ?? 'node', run.cwd).slice(-MAX_COMMAND_LENGTH),
+    steps === 0 ? 'no steps found' : formatCount(steps, 'step'),
+    ...devices.map(({ device, backend }) => `${backend} backend on ${device}`),
+    `${run.startedAt.slice(0, 16).replace('T', ' ')} UTC`,
+  ].join(' · ');
+}
+
+function overTime({ recording }: Profile): Content {
+  if (recording) return html`<section id="run" hidden></section><section id="anatomy" hidden></section>`;
+  return html`<section><p class="note">Memory over the run and the anatomy of a step need the capture. This page was made from a text report.</p></section>`;
+}
+
+/** memprofile.html. The headline is of the peak, and the rest opens on `selected`. */
+export function renderProfileHtml(profile: Profile, selected: Snapshot, assets: PageAssets | null): string {
+  const peak = (profile.source === 'pytorch_memlab' ? undefined : snapshotLabelled(profile, 'peak')) ?? selected;
+  const atRest = snapshotLabelled(profile, 'last') ?? snapshotLabelled(profile, 'exit') ?? peak;
+  const body = html`${renderHeadline(profile, peak)}
+<noscript><section>The charts and the table of tensors need JavaScript.</section></noscript>
+${!assets && html`<section>This copy of tfjs-memlab was built without the page's script, so there are no charts. Run <span class="code">npm run build</span> in it.</section>`}
+${overTime(profile)}
+${renderGapSection([...new Set([peak, selected === peak ? atRest : selected])])}
+<section id="tensors" hidden></section>`;
+  const scripts =
+    assets &&
+    html`<script type="application/json" id="data">${new Markup(scriptJson(packData(profile, selected)))}</script>
+<script>${new Markup(assets.script)}</script>`;
+  const subject = subjectOf(profile);
+  return renderDocument({ title: `Memory: ${subject}`, subject, body, style: assets?.style, scripts });
+}

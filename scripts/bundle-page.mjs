@@ -1,0 +1,20 @@
+// Bundles the script and the style of memprofile.html, which each page then carries inside it.
+import { readFileSync } from 'node:fs';
+import path from 'node:path';
+import { buildSync } from 'esbuild';
+import { root } from './shell.mjs';
+
+const license = readFileSync(new URL(import.meta.resolve('uplot/LICENSE')), 'utf8');
+
+buildSync({
+  absWorkingDir: path.join(root, 'reporters', 'html', 'browser'),
+  entryPoints: [
+    { in: 'main.ts', out: 'bundle' },
+    { in: 'page.css', out: 'bundle' },
+  ],
+  outdir: path.join(root, 'dist', 'reporters', 'html'),
+  bundle: true,
+  minify: true,
+  target: 'es2022',
+  banner: { js: `/* Includes uPlot.\n${license}*/` },
+});
