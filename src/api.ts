@@ -1,6 +1,9 @@
 // It is loaded by programs that are not being profiled, so it loads the profiler only when asked to.
+import { createRequire } from 'node:module';
+import type { Plan } from './core/plan/plan.js';
 import { activeSession, loadProfiler, type RunResult } from './node/active-session.js';
 import type { PeakMeasurement } from './node/measure-peak.js';
+import type * as Planner from './node/plan/plan-model.js';
 import { inheritedSettings } from './node/settings.js';
 
 export interface StartOptions {
@@ -52,4 +55,11 @@ export function measurePeak<Value>(
 ): PeakMeasurement<Value> | Promise<PeakMeasurement<Value>> {
   if (typeof work !== 'function') throw new TypeError('measurePeak takes a function');
   return loadProfiler().measurePeak(work);
+}
+
+/** Plans a model's memory with shapes alone: the peak over an epoch, and the largest batch that fits. The model is left as it was. */
+export function plan(model: object, example: Planner.Example, options?: Planner.PlanOptions): Plan {
+  // Not through loadProfiler, or every profiled program would load the dry run too.
+  const planner: typeof Planner = createRequire(import.meta.url)('./node/plan/plan-model.js');
+  return planner.planModel(model, example, options);
 }

@@ -1,3 +1,5 @@
-export { markStep, measurePeak, nameTensor, type StartOptions, snapshot, start, stop } from './api.js';
+export { markStep, measurePeak, nameTensor, plan, type StartOptions, snapshot, start, stop } from './api.js';
+export type { Plan, PlanPoint } from './core/plan/plan.js';
 export type { RunResult } from './node/active-session.js';
 export type { PeakMeasurement } from './node/measure-peak.js';
+export type { PlanOptions } from './node/plan/plan-model.js';
