@@ -1,0 +1,82 @@
+import { formatBytes } from '../units.js';
+import { fitsIn, marginOf, wantedMargin } from './margin.js';
+import type { Plan, PlanPoint, SizePlan } from './plan.js';
+import { type Planning, type PlanRequest, traceAll } from './tracing.js';
+
+/** The point that a report explains: the largest that fits, or else the smallest that does not, or else the largest. */
+export function focusOf(points: readonly PlanPoint[]): PlanPoint {
+  const fitting = points.filter(({ fits }) => fits !== false);
+  return (fitting.at(-1) ?? points[0]) as PlanPoint;
+}
+
+function splitOf(points: readonly PlanPoint[]): SizePlan['split'] {
+  const focus = focusOf(points);
+  const batchOf = (point: PlanPoint): number => point.samples ?? point.batch ?? 0;
+  const distance = (point: PlanPoint): number => Math.abs(batchOf(point) - batchOf(focus));
+  const others = points.filter((point) => distance(point) > 0).sort((a, b) => distance(a) - distance(b));
+  // Between neighbours, a slice that happens to be a view can outweigh a sample.
+  const other = others.find((point) => distance(point) >= batchOf(focus) / 8) ?? others.at(-1);
+  if (!other) return null;
+  const rise = other.phasePeaks[focus.phase] - focus.peakBytes;
+  const perSampleBytes = Math.max(0, Math.round(rise / (batchOf(other) - batchOf(focus))));
+  const fixedBytes = Math.max(0, focus.peakBytes - perSampleBytes * batchOf(focus));
+  const batches = [batchOf(focus), batchOf(other)].sort((a, b) => a - b) as [number, number];
+  return { fixedBytes, perSampleBytes, batches };
+}
+
+function standingWarnings(focus: PlanPoint, backend: string, poolBytes: number | null): string[] {
+  const warnings: string[] = [];
+  if (backend !== 'tensorflow') {
+    warnings.push(
+      `This is a plan for the ${backend} backend, which has no pool, so the margin is not calibrated for it. ` +
+        "It leaves out the arrays that kernels use inside, and tfjs-node's peak differs.",
+    );
+  } else if (poolBytes !== null && focus.fits && wantedMargin(poolBytes, focus) > marginOf(poolBytes, focus)) {
+    warnings.push(
+      `One tensor of ${formatBytes(focus.largestBytes)} and ${formatBytes(focus.scratchBytes)} of scratch space are large ` +
+        'for this pool, so the margin may be too small. Confirm the answer with run --memory-limit.',
+    );
+  }
+  return warnings;
+}
+
+export function* makePlan(request: PlanRequest): Planning<Plan> {
+  const { memoryBytes, whatIfs } = request;
+  const traces = yield* traceAll(request);
+  traces.sort((a, b) => (a.size ?? 0) - (b.size ?? 0) || (a.batch ?? 0) - (b.batch ?? 0));
+  const points = traces.map(
+    ({ warnings: _warnings, backend: _backend, ...trace }): PlanPoint => ({
+      ...trace,
+      marginBytes: memoryBytes === null ? null : marginOf(memoryBytes, trace),
+      fits: memoryBytes === null ? null : fitsIn(memoryBytes, trace),
+    }),
+  );
+  const sizes = [...new Set(points.map(({ size }) => size))].map((size): SizePlan => {
+    const ofSize = points.filter((point) => point.size === size);
+    return { size, largestBatch: ofSize.findLast(({ fits }) => fits)?.batch ?? null, split: splitOf(ofSize) };
+  });
+  const focus = focusOf(points);
+  const searched = request.sizes === 'search' ? 'size' : request.batches === 'search' ? 'batch' : null;
+  const everywhere = Math.min(...sizes.map(({ largestBatch }) => largestBatch ?? 0)) || null;
+  const backend = traces[0]?.backend ?? 'unknown';
+  const answers = sizes.map(({ size }) => points.indexOf(focusOf(points.filter((point) => point.size === size))));
+  const shown = searched === 'size' ? [points.indexOf(focus)] : answers;
+  return {
+    memoryBytes,
+    largestBatch: searched === 'size' ? (focus.fits ? focus.batch : null) : everywhere,
+    largestSize: searched === 'size' && focus.fits ? focus.size : null,
+    searched,
+    peakBytes: focus.peakBytes,
+    points,
+    sizes,
+    whatIfs,
+    estimate: whatIfs.precision === 'mixed',
+    backend,
+    warnings: [
+      ...new Set([
+        ...shown.flatMap((at) => traces[at]?.warnings ?? []),
+        ...standingWarnings(focus, backend, memoryBytes),
+      ]),
+    ],
+  };
+}

@@ -1,0 +1,90 @@
+// Finds the largest count that fits with few traces. Lines through earlier traces only choose what to trace next.
+import { PHASES } from '../records.js';
+import { fitsIn } from './margin.js';
+import type { Trace } from './plan.js';
+
+/** The program failed at this setting, which it may not do at another. */
+export interface Failure {
+  failure: string;
+}
+
+export type Outcome = Trace | Failure;
+
+export interface Found {
+  largest: number | null;
+  /** Why the search went no higher, where that was not the memory. */
+  ceiling: Failure | 'samples' | 'flat' | null;
+}
+
+interface Probe {
+  count: number;
+  trace: Trace;
+}
+
+const SECOND_COUNT = 8;
+/** A script may build data for the batch in JavaScript, so one leap goes no further than this. */
+const MAX_LEAP = 64;
+const MAX_COUNT = 2 ** 24;
+/** After this many guesses, every other one halves the range, so that a curve cannot slow the search to a crawl. */
+const TRUSTED_GUESSES = 5;
+
+export function hasFailed(outcome: Outcome): outcome is Failure {
+  return 'failure' in outcome;
+}
+
+/** The largest count in a range that would fit, if each phase went on as it does between two probes. */
+function guess(poolBytes: number, [a, b]: [Probe, Probe], low: number, high: number, power: number): number {
+  const fitsAt = (count: number): boolean => {
+    const along = (count ** power - a.count ** power) / (b.count ** power - a.count ** power);
+    const line = (of: (trace: Trace) => number): number => of(a.trace) + along * (of(b.trace) - of(a.trace));
+    return fitsIn(poolBytes, {
+      peakBytes: Math.max(...PHASES.map((phase) => line(({ phasePeaks }) => phasePeaks[phase]))),
+      largestBytes: line(({ largestBytes }) => largestBytes),
+      scratchBytes: line(({ scratchBytes }) => scratchBytes),
+      unseenBytes: b.trace.unseenBytes,
+    });
+  };
+  let [fitting, tooLarge] = [low, high + 1];
+  while (tooLarge - fitting > 1) {
+    const middle = Math.floor((fitting + tooLarge) / 2);
+    if (fitsAt(middle)) fitting = middle;
+    else tooLarge = middle;
+  }
+  return fitting;
+}
+
+function areAlike(a: Trace, b: Trace): boolean {
+  return PHASES.every((phase) => a.phasePeaks[phase] === b.phasePeaks[phase]);
+}
+
+/** Yields the counts to trace. `power` is how memory is thought to grow with the count: 1 for a batch. */
+export function* searchLargest(poolBytes: number, power: number): Generator<number, Found, Outcome> {
+  const probes: Probe[] = [];
+  let best: Probe | null = null;
+  let [low, high] = [0, MAX_COUNT + 1];
+  let ceiling: Found['ceiling'] = null;
+  for (let count = 1, round = 1; ; round++) {
+    const outcome = yield count;
+    if (hasFailed(outcome)) {
+      // Some programs cannot take a batch of 1.
+      if (count === 1) low = 1;
+      else [high, ceiling] = [count, outcome];
+    } else if (fitsIn(poolBytes, outcome)) {
+      if (outcome.samples !== null) return { largest: outcome.samples, ceiling: 'samples' };
+      if (best && count >= 2 * low && areAlike(best.trace, outcome)) return { largest: low, ceiling: 'flat' };
+      [best, low] = [{ count, trace: outcome }, count];
+      probes.push(best);
+    } else {
+      [high, ceiling] = [count, null];
+      probes.push({ count, trace: outcome });
+    }
+    if (high - low <= 1) return { largest: best?.count ?? null, ceiling };
+
+    const top = Math.min(high - 1, low * MAX_LEAP);
+    const isBounded = high <= MAX_COUNT;
+    if (!best) count = 2;
+    else if (ceiling || (isBounded && round > TRUSTED_GUESSES && round % 2 === 0)) count = Math.floor((low + high) / 2);
+    else if (probes.length < 2) count = SECOND_COUNT;
+    else count = guess(poolBytes, probes.slice(-2) as [Probe, Probe], low + 1, top, power);
+  }
+}

@@ -1,0 +1,15 @@
+import type { WhatIfs } from '../core/plan/plan.js';
+import type { Tracker } from '../tracker/tracker.js';
+import { halveActivations } from './half-precision.js';
+import { changeUpdates } from './optimizer-swap.js';
+
+/** Returns a function that gives the reason, if a what-if could not be applied to what was traced. */
+export function applyWhatIfs(tracker: Tracker, whatIfs: WhatIfs): () => string | null {
+  if (whatIfs.precision === 'mixed') halveActivations(tracker);
+  if (whatIfs.optimizer === null && whatIfs.accumulate === 1) return () => null;
+  const wasUsed = changeUpdates(tracker, whatIfs);
+  return () =>
+    wasUsed()
+      ? null
+      : "another optimizer and gradient accumulation need an update by one of TF.js's own optimizers, with TF.js not bundled, and none was traced";
+}

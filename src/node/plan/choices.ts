@@ -1,0 +1,28 @@
+// Checks the choices that the command line and the API share.
+import { InputError } from '../../core/input-error.js';
+import { OPTIMIZERS, type OptimizerName } from '../../core/plan/plan.js';
+import { parseSize } from '../../core/units.js';
+
+export function countOf(value: unknown, what: string): number {
+  const count = typeof value === 'string' && /^\s*\d+\s*$/.test(value) ? Number(value) : value;
+  if (typeof count === 'number' && Number.isInteger(count) && count >= 1 && count < 2 ** 31) return count;
+  throw new InputError(`${what} takes whole numbers from 1, and "${value}" is not one`);
+}
+
+export function countsOf(values: readonly unknown[], what: string): number[] {
+  if (values.length === 0) throw new InputError(`${what} lists no number`);
+  return [...new Set(values.map((value) => countOf(value, what)))];
+}
+
+export function memoryOf(memory: string | number | undefined): number | null {
+  if (memory === undefined) return null;
+  const bytes = parseSize(String(memory));
+  if (bytes === 0) throw new InputError('the memory must be more than 0');
+  return bytes;
+}
+
+export function optimizerNamed(name: string): OptimizerName {
+  const known = OPTIMIZERS.find((candidate) => candidate === name.toLowerCase());
+  if (!known) throw new InputError(`there is no optimizer "${name}". There are: ${OPTIMIZERS.join(', ')}`);
+  return known;
+}

@@ -1,0 +1,33 @@
+import fs from 'node:fs';
+import Module from 'node:module';
+import { hollowOutArrays } from '../../dry-run/hollow-arrays.js';
+import type { MissingRuleListener } from '../../dry-run/infer.js';
+import { ShapeBinding } from '../../dry-run/shape-binding.js';
+import { replaceBackends } from '../../dry-run/stand-ins.js';
+import { isSupportedEngine, whenEngineLoads } from '../../tracker/engine-watch.js';
+import { Patches } from '../../tracker/patches.js';
+
+const BINDING_FILE = /[\\/]tfjs_binding\.node$/;
+
+interface Loader {
+  _load(request: string, ...rest: unknown[]): unknown;
+}
+
+/**
+ * From here on, the TF.js that this process loads has shapes and no data. tfjs-node's library is never loaded, so
+ * no GPU is touched, and the library need not have been built.
+ */
+export function makeProcessDry(onMissingRule?: MissingRuleListener): void {
+  const patches = new Patches((error) => {
+    throw error;
+  });
+  patches.replace(Module as unknown as Loader, '_load', (load) => (request, ...rest) => {
+    return BINDING_FILE.test(request) ? new ShapeBinding() : load.call(Module, request, ...rest);
+  });
+  patches.replace(fs, 'existsSync', (exists) => (file) => exists(file) || BINDING_FILE.test(String(file)));
+  whenEngineLoads((engine) => {
+    if (!isSupportedEngine(engine)) return;
+    replaceBackends(engine, patches, onMissingRule);
+    hollowOutArrays(engine, patches);
+  });
+}

@@ -1,0 +1,11 @@
+// What `plan` and the processes of the script that it traces tell each other.
+import path from 'node:path';
+
+/** Holds a ScriptRequest, as JSON. */
+export const REQUEST_VARIABLE = 'TFJS_MEMLAB_PLAN';
+/** In the folder that this variable names, each process writes its ScriptNotes, as JSON. */
+export const NOTES_VARIABLE = 'TFJS_MEMLAB_PLAN_NOTES';
+
+export function notesFile(folder: string, pid: number, threadId: number): string {
+  return path.join(folder, `${pid}-${threadId}.json`);
+}
