@@ -1,3 +1,50 @@
 import * as v from 'valibot';
+import { BUILDUP_CAUSES, TRAITS } from '../core/leaks/evidence.js';
+import { count } from './capture-fields.js';
 
-export const leakRecordSchemas = [v.object({ type: v.literal('leak') })] as const;
+const progress = { clock: count, steps: count, iterations: count };
+const high = v.object({ ...progress, value: count, round: count });
+const climb = v.nullable(
+  v.object({ highs: count, first: high, middle: high, last: high, gapClock: count, gapIterations: count }),
+);
+const source = v.object({
+  stack: count,
+  count: climb,
+  size: climb,
+  freed: count,
+  returns: count,
+  variablesMade: count,
+  reuseRounds: count,
+  sample: v.object({
+    size: count,
+    checked: count,
+    lost: count,
+    read: count,
+    readLater: count,
+    old: count,
+    oldInUse: count,
+  }),
+  traits: v.array(v.picklist(TRAITS)),
+  causeStack: v.nullable(count),
+});
+
+export const leakRecordSchemas = [
+  v.object({ type: v.literal('growth'), ...progress, sources: v.array(source), cleared: v.array(count) }),
+  v.object({
+    type: v.literal('buildup'),
+    cause: v.picklist(BUILDUP_CAUSES),
+    stack: v.nullable(count),
+    count,
+    from: count,
+    until: count,
+  }),
+  v.object({
+    type: v.literal('memory'),
+    ...progress,
+    tensors: count,
+    tensorBytes: count,
+    heap: v.nullable(v.number()),
+    resident: v.number(),
+    allocated: v.nullable(v.number()),
+  }),
+] as const;

@@ -1,5 +1,7 @@
 import { createRequire } from 'node:module';
 import type { TrackerHost } from '../tracker/host.js';
+import { nodeHeap } from './node-heap.js';
+import { PromiseCallers } from './promise-callers.js';
 import { StackReader } from './stack-reader.js';
 
 const TFJS_MAIN = /[\\/]@tensorflow[\\/]tfjs(?:-core|-layers|-converter)?[\\/]dist[\\/][^\\/]+$/;
@@ -12,5 +14,13 @@ function loadedPackages(): object[] {
 
 export function nodeHost(parts: Pick<TrackerHost, 'emit' | 'probe' | 'onFault' | 'thorough'>): TrackerHost {
   const stacks = new StackReader();
-  return { ...parts, now: () => performance.now(), captureFrames: () => stacks.capture(), loadedPackages };
+  return {
+    ...parts,
+    now: () => performance.now(),
+    captureFrames: () => stacks.capture(),
+    isAsyncFunction: (frame) => stacks.isAsyncFunction(frame),
+    callers: new PromiseCallers(stacks, parts.thorough),
+    heap: nodeHeap,
+    loadedPackages,
+  };
 }

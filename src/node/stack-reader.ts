@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { type Frame, shortPath } from '../core/source-lines.js';
@@ -13,6 +14,13 @@ const DEPENDENCY_PATH = /(?:^|[\\/])node_modules[\\/]/;
 /** TF.js's plumbing, which is on every stack and says nothing. */
 const PLUMBING =
   /^(?:|tidy|scopedRun|runKernel(?:Func)?|kernelFunc|step|next|fulfilled|__awaiter|trackTensor|makeTensor\w*)$/;
+/** A column beyond this is in minified code, where a line says nothing. */
+const MINIFIED_COLUMN = 500;
+
+/** What lies under a function that a promise has resumed: nothing, those that await it, or Node's queue. */
+function isResumedBy(site: NodeJS.CallSite | undefined): boolean {
+  return !site || site.isAsync() || site.getFileName() === 'node:internal/process/task_queues';
+}
 
 const keepCallSites = (_error: Error, sites: NodeJS.CallSite[]): NodeJS.CallSite[] => sites;
 
@@ -46,21 +54,39 @@ export class StackReader {
   readonly #maps = new SourceMaps();
   /** By script and position. A null script or frame is one that is left out. */
   readonly #scripts = new Map<string, Map<number, Frame | null> | null>();
+  readonly #asyncFrames = new WeakSet<Frame>();
   readonly #cwd = process.cwd();
+  /** Whether the latest stack began in TF.js, even if with a frame that was left out. */
+  beganInTfjs = false;
+
+  isAsyncFunction(frame: Frame): boolean {
+    return this.#asyncFrames.has(frame);
+  }
 
   capture(): Frame[] {
     const frames: Frame[] = [];
-    for (const site of callSites()) {
-      const script = site.getFileName();
+    const sites = callSites();
+    let hasBegun = false;
+    let hasLeftTfjs = false;
+    this.beganInTfjs = false;
+    for (let at = 0; at < sites.length; at++) {
+      const site = sites[at];
+      const script = site?.getFileName();
       const known = script ? this.#framesOf(script) : null;
-      if (!script || !known) continue;
+      if (!site || !script || !known) continue;
       const position = site.getPosition();
       let frame = known.get(position);
       if (frame === undefined) {
         frame = this.#describe(site, script);
         known.set(position, frame);
       }
-      if (frame) frames.push(frame);
+      if (!hasBegun) this.beganInTfjs = !frame || frame.owner === 'tfjs';
+      hasBegun = true;
+      if (!frame) continue;
+      frames.push(frame);
+      if (hasLeftTfjs || frame.owner === 'tfjs') continue;
+      hasLeftTfjs = true;
+      if (isResumedBy(sites[at + 1])) this.#asyncFrames.add(frame);
     }
     return frames;
   }
@@ -80,16 +106,23 @@ export class StackReader {
   }
 
   #describe(site: NodeJS.CallSite, script: string): Frame | null {
-    const ran = { file: toPath(script), line: site.getLineNumber() ?? 0 };
-    // TF.js's own maps are many megabytes, and nobody fixes a line there.
-    const mapped =
-      this.#ownerOf(ran.file) === 'tfjs'
-        ? ran
-        : this.#maps.original({ file: script, line: ran.line, column: site.getColumnNumber() ?? 1 });
-    const { file, line } = mapped ?? { ...ran, line: lineByProgramsFormatter(site, ran.file) ?? ran.line };
-    const owner = this.#ownerOf(file);
+    const { file, line, owner } = this.#locate(site, script);
     const functionName = site.getFunctionName() ?? '';
     if (owner === 'tfjs' && PLUMBING.test(functionName.slice(functionName.lastIndexOf('.') + 1))) return null;
     return { file, line, functionName, owner };
+  }
+
+  #locate(site: NodeJS.CallSite, script: string): Omit<Frame, 'functionName'> {
+    const file = toPath(script);
+    const ran = { file, line: site.getLineNumber() ?? 0, owner: this.#ownerOf(file) };
+    // TF.js's own maps are many megabytes, and nobody fixes a line there.
+    if (ran.owner === 'tfjs') return ran;
+    const column = site.getColumnNumber() ?? 1;
+    const mapped = this.#maps.original({ file: script, line: ran.line, column });
+    if (!mapped) return { ...ran, line: lineByProgramsFormatter(site, file) ?? ran.line };
+    const owner = this.#ownerOf(mapped.file);
+    if (ran.owner === 'user' || owner === 'tfjs') return { ...mapped, owner };
+    // A package's map may name sources that it does not ship, or that lie outside it.
+    return column > MINIFIED_COLUMN || existsSync(mapped.file) ? { ...mapped, owner: 'dependency' } : ran;
   }
 }

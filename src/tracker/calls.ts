@@ -1,3 +1,4 @@
+import type { LineTotals } from '../core/records.js';
 import type { Origin } from './origins.js';
 import { hashText } from './signatures.js';
 import type { Tracker } from './tracker.js';
@@ -6,6 +7,8 @@ const OP_SUFFIX = '__op';
 const NO_OP = -1;
 /** In place of a scope's depth, for an op that is a bare kernel. */
 const BARE_KERNEL = -2;
+/** A `tidy` that runs for this long holds a loop, and what outlives the loop's passes in it is worth watching. */
+const LONG_TIDY_MS = 1000;
 
 interface Op {
   name: string;
@@ -16,26 +19,66 @@ interface Op {
 export class Calls {
   /** Null between ops. */
   op: string | null = null;
-  /** Tells the next scope from its like, when `tidy` has said what it will run. */
-  nextScopeHash = 0;
   /** The most that the tensors have come to in this op. */
   highestBytes = 0;
+  /** The most pieces of work in which any one call has run. A piece ends with an outer `tidy`, or an op outside one. */
+  mostRepeats = 0;
+  /** Counts the times that an op came from another line of the user's than the op before it. */
+  lineChanges = 0;
   readonly #tracker: Tracker;
   readonly #ops = new Map<string, Op>();
   #opDepth = NO_OP;
   #outsideEveryScope = false;
   #origin: Origin | null = null;
+  /** Tells the next scope from its like, when `tidy` has said what it will run. 0 for one that is opened by hand. */
+  #nextScopeHash = 0;
+  #work = 0;
+  #lastLine: LineTotals | null = null;
+  /** The `tidy` calls that are running, those of them that are long, and those that were running at the last check. */
+  #tidies = 0;
+  #longTidies = 0;
+  #lastingTidies = 0;
+  #checkedTidiesMs = 0;
 
   constructor(tracker: Tracker) {
     this.#tracker = tracker;
   }
 
-  /** `depth` is the number of scopes that were open before this one. */
-  startScope(name: string | undefined, depth: number): void {
-    if (this.#opDepth !== NO_OP) return;
-    if (name?.endsWith(OP_SUFFIX)) this.#begin(name, depth, depth);
-    else this.#tracker.origins.signatures.enter(this.nextScopeHash);
-    this.nextScopeHash = 0;
+  /** No `tidy` is running that will soon clean up. A scope that was opened by hand may never be closed. */
+  get isAtRest(): boolean {
+    return this.#tidies <= this.#longTidies;
+  }
+
+  startTidy(hash: number): void {
+    this.#nextScopeHash = hash;
+    this.#tidies++;
+  }
+
+  endTidy(): void {
+    const tidies = --this.#tidies;
+    this.#nextScopeHash = 0;
+    if (tidies < this.#longTidies) this.#longTidies = tidies;
+    if (tidies < this.#lastingTidies) this.#lastingTidies = tidies;
+    this.#endWork();
+  }
+
+  noteLongTidies(): void {
+    const now = this.#tracker.host.now();
+    if (now - this.#checkedTidiesMs < LONG_TIDY_MS) return;
+    this.#checkedTidiesMs = now;
+    this.#longTidies = this.#lastingTidies;
+    this.#lastingTidies = this.#tidies;
+  }
+
+  /** `depth` is the number of scopes that were open before this one. Says whether the program opened it by hand. */
+  startScope(name: string | undefined, depth: number): boolean {
+    if (this.#opDepth !== NO_OP) return false;
+    const hash = this.#nextScopeHash;
+    this.#nextScopeHash = 0;
+    const isOp = name?.endsWith(OP_SUFFIX) === true;
+    if (isOp) this.#begin(name, depth, depth);
+    else this.#tracker.origins.signatures.enter(hash);
+    return !isOp && hash === 0;
   }
 
   /** `depth` is the number of scopes that are still open. */
@@ -58,19 +101,36 @@ export class Calls {
   }
 
   origin(): Origin {
-    this.#origin ??= this.#tracker.origins.ofLatestCall(this.#outsideEveryScope);
+    this.#origin ??= this.#tracker.origins.ofLatestCall(this.isAtRest);
     return this.#origin;
   }
 
   end(): void {
     const { ledger, recorder, labels, steps } = this.#tracker;
-    const line = this.#origin?.stack.line;
+    const stack = this.#origin?.stack;
+    const line = stack?.line;
+    if (stack && stack.lastWork !== this.#work) {
+      stack.lastWork = this.#work;
+      if (++stack.repeats > this.mostRepeats) this.mostRepeats = stack.repeats;
+    }
+    if (line && line !== this.#lastLine) {
+      this.#lastLine = line;
+      this.lineChanges++;
+    }
     if (line && this.highestBytes > line.peakBytes) line.peakBytes = this.highestBytes;
     recorder.anatomy.add(this.op ?? '', labels.place.layer, steps.phase, ledger.bytes, this.highestBytes);
     this.op = null;
     this.#opDepth = NO_OP;
     this.#origin = null;
+    this.#endWork();
     recorder.tick(this.#outsideEveryScope);
+  }
+
+  #endWork(): void {
+    if (this.#tidies > this.#longTidies + 1) return;
+    const { steps, leaks } = this.#tracker;
+    if (steps.phase === 'outside') this.#work++;
+    if (this.isAtRest) leaks.atRest();
   }
 
   #begin(key: string, opDepth: number, depth: number): void {

@@ -3,7 +3,7 @@ import { type Engine, isTensor, type KernelCall } from './tfjs-types.js';
 import type { Tracker } from './tracker.js';
 
 function hookLifetimes(engine: Engine, tracker: Tracker): void {
-  const { patches, births, buffers, labels } = tracker;
+  const { patches, births, buffers, labels, leaks } = tracker;
   patches.replace(engine, 'trackTensor', (track) => (tensor, backend) => {
     track.call(engine, tensor, backend);
     try {
@@ -28,6 +28,7 @@ function hookLifetimes(engine: Engine, tracker: Tracker): void {
       } else if (entry) {
         entry.origin.escapes = true;
         labels.noteKept(entry);
+        leaks.mark(entry, 'kept', null);
       }
     } catch (error) {
       tracker.fault(error);
@@ -47,35 +48,39 @@ function hookLifetimes(engine: Engine, tracker: Tracker): void {
 }
 
 function hookScopes(engine: Engine, tracker: Tracker): void {
-  const { patches, calls, ledger } = tracker;
-  let clockAtOutermostScope = 0;
+  const { patches, calls, leaks } = tracker;
   patches.replace(engine, 'tidy', (tidy) => (nameOrFn, fn) => {
     const body = fn ?? nameOrFn;
+    if (calls.op !== null || typeof body !== 'function' || !patches.active) return tidy.call(engine, nameOrFn, fn);
     // The length of its source tells most functions apart, and V8 gives the source without copying it.
-    if (calls.op === null && typeof body === 'function')
-      calls.nextScopeHash = Function.prototype.toString.call(body).length;
-    return tidy.call(engine, nameOrFn, fn);
+    calls.startTidy(Function.prototype.toString.call(body).length);
+    try {
+      return tidy.call(engine, nameOrFn, fn);
+    } finally {
+      try {
+        if (patches.active) calls.endTidy();
+      } catch (error) {
+        tracker.fault(error);
+      }
+    }
   });
   patches.replace(engine, 'startScope', (start) => (name) => {
+    let isByHand = false;
     try {
       const depth = engine.state.scopeStack.length;
-      if (depth === 0) clockAtOutermostScope = ledger.clock;
-      if (patches.active) calls.startScope(typeof name === 'string' ? name : undefined, depth);
+      isByHand = patches.active && calls.startScope(typeof name === 'string' ? name : undefined, depth);
     } catch (error) {
       tracker.fault(error);
     }
     start.call(engine, name);
+    if (isByHand) patches.guard(() => leaks.buildups.noteScope());
   });
   patches.replace(engine, 'endScope', (end) => (result) => {
+    const { scopeStack } = engine.state;
+    if (scopeStack.length === 1 && calls.op === null) patches.guard(() => leaks.buildups.checkScope(true));
     end.call(engine, result);
     try {
-      const depth = engine.state.scopeStack.length;
-      if (depth === 0) {
-        for (let entry = ledger.newest; entry && entry.born > clockAtOutermostScope; entry = entry.previous) {
-          if (!tracker.births.isOfVariable(entry)) entry.origin.escapes = true;
-        }
-      }
-      if (patches.active) calls.endScope(depth);
+      if (patches.active) calls.endScope(scopeStack.length);
     } catch (error) {
       tracker.fault(error);
     }
@@ -84,7 +89,8 @@ function hookScopes(engine: Engine, tracker: Tracker): void {
 
 function hookKernels(engine: Engine, tracker: Tracker): void {
   const { patches, calls, births, labels, steps, leaks } = tracker;
-  const start = ({ kernelName, inputs }: KernelCall): boolean => {
+  const start = (call: KernelCall): boolean => {
+    const { kernelName, inputs } = call;
     const isOp = kernelName !== undefined && calls.startKernel(kernelName, engine.state.scopeStack.length);
     for (const name in inputs) {
       const input = inputs[name];
@@ -93,6 +99,7 @@ function hookKernels(engine: Engine, tracker: Tracker): void {
       if (steps.phase === 'forward') labels.noteInput(entry);
       leaks.read(entry);
     }
+    leaks.buildups.noteKernel(call);
     return isOp;
   };
   patches.replace(engine, 'runKernelFunc', (run) => (call) => {
@@ -103,7 +110,9 @@ function hookKernels(engine: Engine, tracker: Tracker): void {
       tracker.fault(error);
     }
     try {
-      return run.call(engine, call);
+      const result = run.call(engine, call);
+      tracker.failures.kernelPassed(call, result);
+      return result;
     } catch (error) {
       patches.guard(() => tracker.failures.kernelFailed(error, call));
       throw error;

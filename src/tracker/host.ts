@@ -1,6 +1,25 @@
 import type { Probe } from '../core/probe.js';
 import type { CaptureRecord } from '../core/records.js';
-import type { Frame } from '../core/source-lines.js';
+import type { Frame, Stack } from '../core/source-lines.js';
+
+/** Carries the user's line across the promises of code that is not theirs. */
+export interface AsyncCallers {
+  /** Returns a function that stops it. */
+  start(): () => void;
+  /** The stack from which the running async work was started, where that is known. */
+  current(): Stack | null;
+  /** The user's code is calling TF.js, perhaps from one of its callbacks. */
+  noteEntry(): void;
+}
+
+export interface Heap {
+  /** Runs a full garbage collection. */
+  collect(): void;
+  /** A WeakRef holds its target until the running job ends, and a training loop is one long job. This lets them go. */
+  releaseWeakTargets(): void;
+  /** In bytes. `resident` leaves out the JavaScript heap and its buffers. */
+  read(): { objects: number; youngObjects: number; buffers: number; resident: number };
+}
 
 /** All that the tracker needs of the platform that it runs on. */
 export interface TrackerHost {
@@ -12,6 +31,10 @@ export interface TrackerHost {
   now(): number;
   /** The current call stack, innermost first. The same position always gives the same object. */
   captureFrames(): Frame[];
+  /** Whether a frame has been seen to resume after an `await`. */
+  isAsyncFunction(frame: Frame): boolean;
+  callers: AsyncCallers;
+  heap: Heap;
   /** The exports of the TF.js packages that the program has loaded, where the platform can list them. */
   loadedPackages(): object[];
   /** Called once, after the tracker has turned itself off. */

@@ -1,15 +1,221 @@
+import type { Progress, Trait } from '../core/leaks/evidence.js';
 import type { PointRecord } from '../core/records.js';
 import type { Entry } from './entries.js';
-import type { Engine, Tensor } from './tfjs-types.js';
+import { Buildups } from './leaks/buildups.js';
+import { Collections } from './leaks/collections.js';
+import { watchGradients, watchLayerClass } from './leaks/known-faults.js';
+import { Member, Source } from './leaks/source.js';
+import { Sources } from './leaks/sources.js';
+import { Testimony } from './leaks/testimony.js';
+import type { KnownStack } from './stack-table.js';
+import { type Engine, isVariable, type Tensor } from './tfjs-types.js';
 import type { Tracker } from './tracker.js';
 
+const NORMAL = { sampleSize: 32, writeEveryMs: 400 };
+const THOROUGH = { sampleSize: 512, writeEveryMs: 100 };
+/** Until then, a normal run with nothing growing does not pay for watching the collector. */
+const WATCH_COLLECTOR_AFTER_MS = 3000;
+
+/**
+ * Gathers the evidence of leaks. A tensor is settled with its source once it has outlived every `tidy`,
+ * so those that do not, which are nearly all, cost next to nothing.
+ */
 export class LeakWatch {
-  constructor(_tracker: Tracker) {}
-  watchEngine(_engine: Engine): void {}
-  born(_entry: Entry, _tensor: Tensor): void {}
-  assigned(_entry: Entry, _earlier: Entry): void {}
-  read(_entry: Entry): void {}
-  dying(_entry: Entry, _isAssign: boolean): void {}
-  beforePoint(_kind: PointRecord['kind']): void {}
-  finish(): void {}
+  readonly buildups: Buildups;
+  /** These two bound the profiler's own memory. */
+  points = 0;
+  highestKind = 0;
+  readonly #tracker: Tracker;
+  readonly #limits: typeof NORMAL;
+  readonly #sources = new Sources();
+  readonly #collections: Collections;
+  readonly #testimony: Testimony;
+  readonly #membersByData = new WeakMap<object, Member>();
+  readonly #startMs: number;
+  #writtenMs: number;
+  #writtenClock = 0;
+  #settledClock = 0;
+  #settlings = 0;
+
+  constructor(tracker: Tracker) {
+    this.#tracker = tracker;
+    this.#limits = tracker.host.thorough ? THOROUGH : NORMAL;
+    this.buildups = new Buildups(tracker);
+    this.#collections = new Collections(tracker, this.#sources);
+    this.#testimony = new Testimony(tracker);
+    this.#startMs = tracker.host.now();
+    this.#writtenMs = this.#startMs;
+  }
+
+  watchEngine(engine: Engine): void {
+    const { patches, host } = this.#tracker;
+    patches.onUndo(host.callers.start());
+    watchGradients(engine, this.#tracker);
+    for (const method of ['read', 'readSync']) {
+      patches.around(engine, method, (_engine, [dataId]) => {
+        const member = this.#membersByData.get(dataId as object);
+        member?.source.noteRead(member);
+        if (method === 'read') member?.source.traits.add('async');
+        return undefined;
+      });
+    }
+  }
+
+  watchLayerClass(prototype: object): void {
+    watchLayerClass(prototype, this.#tracker);
+  }
+
+  born(entry: Entry, tensor: Tensor): void {
+    const { host, calls } = this.#tracker;
+    const { stack, escapes } = entry.origin;
+    if (host.thorough) {
+      if (!escapes && !calls.isAtRest && !stack.source && !isVariable(tensor)) return;
+    } else if (!stack.source || stack.source.live === 0 || !stack.source.isClimbing) {
+      return;
+    }
+    const source = this.#sources.ofStack(stack);
+    if (!source.picks(this.#limits.sampleSize)) return;
+    const member = new Member(source, entry.born);
+    entry.trace = member;
+    // TF.js lists every variable, so none is ever collected.
+    if (isVariable(tensor)) return;
+    member.token = this.#collections.tokenOf(tensor);
+    // A reshaped tensor may share its parent's `dataId`. Reading it is then a use of the older one.
+    if (!this.#membersByData.has(tensor.dataId)) this.#membersByData.set(tensor.dataId, member);
+  }
+
+  /** A weight is as good as lost once its layer is. */
+  noteOwner(weight: Tensor, layer: object): void {
+    const trace = this.#tracker.births.entryOf(weight)?.trace;
+    if (trace instanceof Member) trace.token = this.#collections.tokenOf(layer);
+  }
+
+  assigned(entry: Entry, earlier: Entry): void {
+    entry.trace = earlier.trace;
+    const value = entry.previousSharer?.trace;
+    if (value instanceof Member) value.source.noteRead(value);
+  }
+
+  read({ trace }: Entry): void {
+    if (!(trace instanceof Member)) return;
+    const { source } = trace;
+    const { calls, host } = this.#tracker;
+    if (trace.lag === -1 && trace.round !== 0 && calls.op !== null) {
+      const [made, used] = [source.stack.caller, calls.origin().stack.caller];
+      source.traits.add(made?.file === used?.file && made?.line === used?.line ? 'chained' : 'op-input');
+      if (made && host.isAsyncFunction(made)) source.traits.add('async');
+    }
+    source.noteRead(trace);
+  }
+
+  dying({ trace }: Entry, isAssign: boolean): void {
+    if (trace === null || isAssign) return;
+    if (trace instanceof Source) {
+      trace.release();
+    } else if (trace instanceof Member && trace.round !== 0) {
+      trace.source.members.delete(trace);
+      trace.source.release();
+    }
+  }
+
+  mark(entry: Entry, trait: Trait, cause: KnownStack | null): void {
+    const source = this.#sources.of(entry);
+    source.traits.add(trait);
+    source.causeStack ??= cause;
+  }
+
+  /** Called where no `tidy` is running. An update is one piece of work, however many it runs. */
+  atRest(): void {
+    if (this.#tracker.steps.phase !== 'update') this.#settle();
+  }
+
+  beforePoint(kind: PointRecord['kind']): void {
+    const { host, calls, steps, ledger } = this.#tracker;
+    this.points++;
+    this.highestKind = Math.max(this.highestKind, ledger.newest?.kind ?? 0);
+    if (steps.phase === 'outside') calls.noteLongTidies();
+    if (calls.isAtRest && calls.op === null) this.atRest();
+    if (kind === 'sample' || host.now() - this.#writtenMs >= this.#limits.writeEveryMs) this.#write(false);
+  }
+
+  idle(): void {
+    if (this.#tracker.ledger.clock !== this.#writtenClock) this.#write(false);
+  }
+
+  finish(): void {
+    this.#settle();
+    this.#write(true);
+    this.buildups.finish();
+  }
+
+  /** Writes the facts of every source that has a live tensor, whether or not it grows. */
+  writeAll(): void {
+    this.#settle();
+    this.#testimony.write(this.#sources.all(), this.#progress(), true, ({ live }) => live > 0);
+  }
+
+  #progress(): Progress {
+    const { ledger, recorder, calls } = this.#tracker;
+    return { clock: ledger.clock, steps: recorder.steps, iterations: Math.max(recorder.steps, calls.mostRepeats) };
+  }
+
+  #settle(): void {
+    const { ledger, calls, labels, origins, host } = this.#tracker;
+    const since = this.#settledClock;
+    this.#settledClock = ledger.clock;
+    const settling = ++this.#settlings;
+    let touched: Source[] | undefined;
+    for (let entry = ledger.newest; entry && entry.born > since; entry = entry.previous) {
+      const { trace } = entry;
+      const isSettled = trace instanceof Member ? trace.round !== 0 : trace !== null;
+      if (isSettled || entry.partOf || entry.origin === origins.unknown) continue;
+      const source = this.#sources.of(entry);
+      if (source.settling !== settling) {
+        source.settling = settling;
+        source.rounds++;
+        source.largestBytes = 0;
+        touched ??= [];
+        touched.push(source);
+      }
+      this.#join(entry, source);
+    }
+    const now = this.#progress();
+    let needsCollection = false;
+    for (const source of touched ?? []) {
+      source.endRound(now, calls.lineChanges, labels.variablesMade);
+      if (source.count.highs >= 3 || source.size.highs >= 3) this.#sources.notable.add(source);
+      needsCollection ||= host.thorough && this.#collections.isDueFor(source);
+    }
+    const needsSample = this.#collections.isSampleDue(now.iterations);
+    if (!needsCollection && !needsSample) return;
+    const isCollected = host.thorough && this.#collections.force();
+    if (needsSample) this.#collections.sampleMemory(now, isCollected);
+  }
+
+  #join(entry: Entry, source: Source): void {
+    const { births, engine } = this.#tracker;
+    source.live++;
+    source.largestBytes = Math.max(source.largestBytes, entry.buffer.bytes);
+    const isOfVariable = births.isOfVariable(entry);
+    if (!isOfVariable) entry.origin.escapes = true;
+    else source.traits.add(entry.tag.category === 'optimizer' ? 'slot' : 'variable');
+    if (entry.trace instanceof Member) {
+      if (!isOfVariable) entry.trace.scopeId = engine.state.scopeStack.at(-1)?.id ?? -1;
+      source.admit(entry.trace, this.#limits.sampleSize);
+    } else {
+      entry.trace = source;
+    }
+  }
+
+  #write(isFinal: boolean): void {
+    const { host } = this.#tracker;
+    const now = this.#progress();
+    this.#writtenMs = host.now();
+    this.#writtenClock = now.clock;
+    const isWorthIt = this.#testimony.hasSuspects || this.#writtenMs - this.#startMs >= WATCH_COLLECTOR_AFTER_MS;
+    if (host.thorough) host.heap.releaseWeakTargets();
+    else if (isWorthIt) this.#collections.notice(now);
+    this.buildups.checkScope(isFinal);
+    this.#testimony.write(this.#sources.notable, now, isFinal);
+  }
 }

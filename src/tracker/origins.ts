@@ -1,4 +1,4 @@
-import type { Stack } from '../core/source-lines.js';
+import { type Stack, userFrameOf } from '../core/source-lines.js';
 import type { TrackerHost } from './host.js';
 import { Signatures } from './signatures.js';
 import { type KnownStack, StackTable } from './stack-table.js';
@@ -25,6 +25,8 @@ const MAX_SIGNATURES = 50_000;
 /** A stack costs as much as several ops. A run may read this many for new signatures, and earns more as it goes. */
 const STARTING_ALLOWANCE = 3000;
 const ALLOWANCE_PER_CALL = 1 / 256;
+/** A thorough run reads this many times as many. */
+const THOROUGH_FACTOR = 8;
 const CHECKS_BEFORE_TRUST = 8;
 const MAX_SKIP = 64;
 
@@ -38,21 +40,31 @@ export class Origins {
   readonly #rough = new Map<number, Learnt>();
   /** The outer frames of the latest stack that had a line of the user's. TF.js's async loops have none of their own. */
   #caller: Stack = [];
-  #allowance = STARTING_ALLOWANCE;
+  /** Who started each piece of async work that has no line of the user's, when that was last known. */
+  readonly #starters = new Map<KnownStack, Stack>();
+  readonly #earnings: number;
+  #allowance: number;
   #lastId = 0;
 
   constructor(host: TrackerHost) {
     this.#host = host;
+    const factor = host.thorough ? THOROUGH_FACTOR : 1;
+    this.#allowance = STARTING_ALLOWANCE * factor;
+    this.#earnings = ALLOWANCE_PER_CALL * factor;
+  }
+
+  get signaturesLearnt(): number {
+    return this.#exact.size;
   }
 
   /** The origin of the call that `signatures` saw last. */
-  ofLatestCall(outsideEveryScope: boolean): Origin {
+  ofLatestCall(outsideEveryTidy: boolean): Origin {
     const { exact, rough } = this.signatures;
-    this.#allowance += ALLOWANCE_PER_CALL;
+    this.#allowance += this.#earnings;
     let learnt = this.#exact.get(exact);
     if (!learnt && this.#allowance < 1) learnt = this.#rough.get(rough);
     if (learnt) {
-      const canLeak = outsideEveryScope || learnt.read.escapes || learnt.carried.escapes;
+      const canLeak = outsideEveryTidy || learnt.read.escapes || learnt.carried.escapes;
       return canLeak && learnt.skip-- <= 0 ? this.#check(learnt) : learnt.carried;
     }
     if (this.#allowance >= 1) this.#allowance--;
@@ -70,17 +82,23 @@ export class Origins {
     if (frames.some((frame) => frame.owner === 'user')) {
       return { stack: this.stacks.intern(frames), inferred: false, escapes: false };
     }
-    return { stack: this.stacks.intern([...frames, ...this.#caller]), inferred: true, escapes: false };
+    const own = this.stacks.intern(frames);
+    const starter = this.#host.callers.current();
+    if (starter && userFrameOf(starter)?.line === userFrameOf(this.#caller)?.line) this.#starters.delete(own);
+    else if (starter) this.#starters.set(own, starter);
+    const outer = starter ?? this.#starters.get(own) ?? this.#caller;
+    return { stack: this.stacks.intern([...frames, ...outer]), inferred: starter === null, escapes: false };
   }
 
   /** Called on entry to an async function of TF.js, such as `fit`, while the user's line is still on the stack. */
   noteCaller(): void {
+    this.#host.callers.noteEntry();
     const frames = this.#host.captureFrames();
     if (frames.some((frame) => frame.owner === 'user')) this.#caller = frames;
   }
 
   /** The id of an origin's stack in the capture, where it is written at first use. */
-  idOf({ stack }: Origin): number | null {
+  idOf({ stack }: Pick<Origin, 'stack'>): number | null {
     if (stack.id === null && stack.frames.length > 0) {
       stack.id = ++this.#lastId;
       this.#host.emit({ type: 'stack', id: stack.id, frames: stack.frames });
@@ -91,8 +109,8 @@ export class Origins {
   #check(learnt: Learnt): Origin {
     const read = this.read();
     learnt.agreed = read.stack.line === learnt.read.stack.line ? learnt.agreed + 1 : 0;
-    learnt.skip = Math.min(MAX_SKIP, 2 ** (learnt.agreed - CHECKS_BEFORE_TRUST) - 1);
-    if (read.stack !== learnt.read.stack) {
+    learnt.skip = this.#host.thorough ? 0 : Math.min(MAX_SKIP, 2 ** (learnt.agreed - CHECKS_BEFORE_TRUST) - 1);
+    if (read.stack !== learnt.read.stack || read.inferred !== learnt.read.inferred) {
       learnt.read = { ...read, escapes: true };
       learnt.carried = { ...read, escapes: true, inferred: true };
     }

@@ -1,5 +1,6 @@
 import type { LineTotals } from '../core/records.js';
 import { type Frame, type Stack, userFrameOf } from '../core/source-lines.js';
+import type { Source } from './leaks/source.js';
 
 /** TF.js's ways to make a tensor with no op. A bundler may add `$1` to a name. */
 const MAKER = /^(?:.*\.)?(tensor(?:\dd)?|scalar|zeros|ones|fill|range|linspace|decode[A-Z]\w+)(?:\$\d+)?$/;
@@ -12,6 +13,13 @@ export interface KnownStack {
   line: LineTotals | null;
   /** What to call a tensor that was made here with no op. */
   maker: string;
+  /** Its innermost frame outside TF.js. */
+  caller: Frame | undefined;
+  /** Null until a tensor from here has outlived every `tidy`. */
+  source: Source | null;
+  /** The pieces of work in which it ran, and the latest of them. */
+  repeats: number;
+  lastWork: number;
 }
 
 interface Branch {
@@ -31,6 +39,7 @@ function makerOf(frames: Stack): string {
 /** Gives equal stacks one object. */
 export class StackTable {
   readonly lines = new Map<string, LineTotals>();
+  size = 0;
   readonly #root: Branch = { next: null, stack: null };
 
   intern(frames: Stack): KnownStack {
@@ -44,8 +53,15 @@ export class StackTable {
       }
       branch = next;
     }
-    branch.stack ??= { frames, id: null, line: this.#lineOf(frames), maker: makerOf(frames) };
+    branch.stack ??= this.#describe(frames);
     return branch.stack;
+  }
+
+  #describe(frames: Stack): KnownStack {
+    this.size++;
+    const caller = frames.find(({ owner }) => owner !== 'tfjs');
+    const line = this.#lineOf(frames);
+    return { frames, id: null, line, maker: makerOf(frames), caller, source: null, repeats: 0, lastWork: -1 };
   }
 
   #lineOf(frames: Stack): LineTotals | null {

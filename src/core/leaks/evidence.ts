@@ -1,1 +1,107 @@
-export type LeakRecord = { type: 'leak' };
+// What the tracker sees of leaks. It writes facts as the run goes, and judge.ts draws the verdicts.
+
+/** Where a run stood at one moment. The clock ticks at each birth and death of a tensor. */
+export interface Progress {
+  clock: number;
+  steps: number;
+  /** The most times that any one call has been repeated, or the steps if they are more. */
+  iterations: number;
+}
+
+/** A moment at which a source's live tensors, or their size, reached a new high. */
+export interface High extends Progress {
+  value: number;
+  /** The source's round: one pass through it that left a tensor alive. */
+  round: number;
+}
+
+/** The new highs of one quantity. `middle` lies between a quarter and a half of the way through them. */
+export interface Climb {
+  highs: number;
+  first: High;
+  middle: High;
+  last: High;
+  /** The longest waits from one high to the next. */
+  gapClock: number;
+  gapIterations: number;
+}
+
+export const TRAITS = [
+  'variable',
+  'slot',
+  'kept',
+  'stranded',
+  'recompiled',
+  'shared-layer',
+  'in-open-scope',
+  'scopes-pile-up',
+  'chained',
+  'op-input',
+  'async',
+] as const;
+export type Trait = (typeof TRAITS)[number];
+
+/** What became of a random sample of a source's live tensors. */
+export interface Sample {
+  size: number;
+  /** Those that a garbage collection has had the chance to take. */
+  checked: number;
+  /** Those that it took while the source was still at work. */
+  lost: number;
+  /** Those that were ever read, and those that were read after their own round and the next. */
+  read: number;
+  readLater: number;
+  /** Those from the first half of the rounds, and those of them that were read in the second half of their lives. */
+  old: number;
+  oldInUse: number;
+}
+
+/** A source is one call, reached one way, whose tensors outlive every `tidy`. */
+export interface SourceFacts {
+  stack: number;
+  /** Since the source last had no live tensor. Null where the count has levelled off, or is no more than it once was. */
+  count: Climb | null;
+  /** Of the largest tensor of each round. Null unless it keeps rising. */
+  size: Climb | null;
+  freed: number;
+  /** The highs that came after some other line of the user's had run. */
+  returns: number;
+  /** The variables that the whole program made while the count climbed. */
+  variablesMade: number;
+  /** The rounds in which an old tensor was read. */
+  reuseRounds: number;
+  sample: Sample;
+  traits: Trait[];
+  /** The stack of the call that is to blame, where it is not the one that allocates. */
+  causeStack: number | null;
+}
+
+export const BUILDUP_CAUSES = ['op-attributes', 'long-scope', 'symbolic-apply'] as const;
+
+/** Things other than tensors that TF.js is known to hold on to, as counted. */
+export interface Buildup {
+  cause: (typeof BUILDUP_CAUSES)[number];
+  stack: number | null;
+  count: number;
+  /** The clock at the first and at the latest of them. */
+  from: number;
+  until: number;
+}
+
+/** The process's memory, in bytes. */
+export interface MemorySample extends Progress {
+  tensors: number;
+  tensorBytes: number;
+  /** JavaScript's objects and array buffers, less the profiler's own. Null unless a collection has just run. */
+  heap: number | null;
+  /** What is resident outside JavaScript's heap and buffers. */
+  resident: number;
+  /** What the allocator has handed out, less JavaScript's buffers. */
+  allocated: number | null;
+}
+
+export type LeakRecord =
+  /** Each source replaces what was said of it before. `cleared` names the stacks of those that no longer grow. */
+  | ({ type: 'growth'; sources: SourceFacts[]; cleared: number[] } & Progress)
+  | ({ type: 'buildup' } & Buildup)
+  | ({ type: 'memory' } & MemorySample);

@@ -21,12 +21,15 @@ export type LeakCause =
   | 'tfjs-saved-optimizer'
   | 'tfjs-stateful-rnn'
   | 'tfjs-shared-layer'
-  | 'tfjs-internal'
+  | 'tfjs-gradient-error'
   | 'op-attributes'
   | 'native-growth'
   | 'long-scope'
   | 'symbolic-apply'
   | 'heap-growth';
+
+/** What keeps a suspect from being called a leak. */
+export type LeakDoubt = 'few' | 'in-use' | 'cut-short' | 'unchecked' | 'ended' | 'size' | 'outside-tensors';
 
 /** Like tensors within a finding. */
 export interface LeakedTensors {
@@ -49,11 +52,15 @@ export interface LeakGrowth {
 }
 
 export interface LeakEvidence {
-  /** Tensors that the garbage collector took undisposed, so that nothing can ever dispose them. */
+  /** The tensors that were followed. The next three are counted among them. */
+  sampled: number;
+  /** Those that a garbage collection had the chance to take. */
+  checked: number;
+  /** Those that it took undisposed, so that nothing can ever dispose them. */
   lost: number;
-  /** Tensors that nothing has read since the iteration that made them. */
+  /** Those that nothing has read since the iteration that made them and the next. */
   neverReadAgain: number;
-  /** Tensors from this line that outlived their iteration and were disposed later. */
+  /** Other tensors from the same calls that were disposed. */
   freed: number;
   /** The separate occasions on which it grew. */
   occasions: number;
@@ -61,11 +68,15 @@ export interface LeakEvidence {
 
 export interface LeakFinding {
   verdict: 'leak' | 'suspect';
+  /** Null for a leak. */
+  doubt: LeakDoubt | null;
   kind: 'tensor' | 'native' | 'js-heap';
   cause: LeakCause;
   /** All that is still undisposed from this cause, warm-up included. */
   tensors: number;
   bytes: number;
+  /** `bytes` is a count of things times their usual size. */
+  isEstimate: boolean;
   /** The innermost line of the user's own code. */
   site: Site | null;
   /** The innermost line in a dependency other than TF.js. */
@@ -85,6 +96,8 @@ export interface LeakReport {
   verdict: LeakVerdict;
   /** Leaks before suspects, and each by bytes. */
   findings: LeakFinding[];
+  /** How often the run repeated itself: its steps, or the passes through its busiest call. */
+  iterations: number;
   /** Sentences that qualify the verdict, such as why it is `inconclusive`. */
   notes: string[];
 }

@@ -1,0 +1,98 @@
+import { renderLeaksJson } from '../../reporters/leaks-json.js';
+import { renderLeaksText } from '../../reporters/leaks-text.js';
+import { InputError } from '../core/input-error.js';
+import { parseDuration } from '../core/leaks/duration.js';
+import type { LeakReport } from '../core/leaks/report.js';
+import { endingOf, mergeReports } from '../core/leaks/verdict.js';
+import { cwdOf, type Profile } from '../core/profile.js';
+import type { RunEnd } from '../core/records.js';
+import { type Site, shortPath } from '../core/source-lines.js';
+import { checkProgram, type Program } from '../node/launch.js';
+import { isScript, profilesAt } from '../node/leak-sources.js';
+import { newRun, sayNothingRecorded } from '../node/run-folder.js';
+import { runProgram } from '../node/run-program.js';
+import { say } from '../node/say.js';
+import { readExcerpt } from '../node/source-excerpts.js';
+import { defineCommand } from './command.js';
+import { outputOptions, writeOutput } from './output.js';
+import { openProfileWithProgress, startProgress } from './progress.js';
+
+interface Watched {
+  profiles: Profile[];
+  /** Null for an earlier run. */
+  end: RunEnd | null;
+}
+
+interface WatchOptions {
+  outputDir: string | undefined;
+  duration: string | undefined;
+  /** Standard output is for the JSON alone, so the program's goes to standard error. */
+  keepsStdout: boolean;
+}
+
+const NO_EVIDENCE: LeakReport = {
+  verdict: 'inconclusive',
+  findings: [],
+  iterations: 0,
+  notes: ['A text report holds no evidence of leaks. Name the capture that lay beside it, or the script.'],
+};
+
+async function watch(program: Program, { outputDir, duration, keepsStdout }: WatchOptions): Promise<Watched> {
+  checkProgram(program);
+  const durationMs = duration === undefined ? null : parseDuration(duration);
+  const settings = { ...newRun(outputDir ?? null, program.words[0]), thorough: true, printsSummary: false };
+  const interrupt = durationMs === null ? undefined : AbortSignal.timeout(durationMs);
+  const progress = startProgress('Watching for leaks. Ctrl-C ends the run and gives the verdict', {
+    besideProgram: true,
+  });
+  const { end, folders } = await runProgram(program, settings, {
+    interrupt,
+    stdio: ['inherit', keepsStdout ? 2 : 'inherit', 'inherit'],
+  }).finally(progress.stop);
+  if (folders.length === 0) sayNothingRecorded(settings);
+  else say(`the run's files are in ${shortPath(settings.outputDir, process.cwd())}`);
+  return { profiles: folders.map((folder) => openProfileWithProgress(folder)), end };
+}
+
+function reopen([target, ...extra]: string[]): Watched {
+  if (target === undefined || extra.length > 0) {
+    throw new InputError("leaks takes a SCRIPT and its arguments, or one PATH: an earlier run's folder or capture");
+  }
+  return { profiles: profilesAt(target).map((path) => openProfileWithProgress(path)), end: null };
+}
+
+function renderText(report: LeakReport, [first]: Profile[]): string {
+  // The capture begins with the first tensor, by when the source that ran had been read.
+  const ranAt = Date.parse(first?.recording?.run.startedAt ?? '');
+  return renderLeaksText(report, { cwd: first && cwdOf(first), excerptOf: (site: Site) => readExcerpt(site, ranAt) });
+}
+
+export default defineCommand({
+  usage: ['leaks [OPTIONS] SCRIPT [ARGS...]', 'leaks [OPTIONS] -- COMMAND [ARGS...]', 'leaks PATH [OPTIONS]'],
+  options: {
+    duration: { type: 'string', requiresArg: true, describe: 'End the program after this long, such as 30s or 5m' },
+    'output-dir': { type: 'string', requiresArg: true, describe: "The folder for the run's capture and reports" },
+    ...outputOptions('text', 'json'),
+  },
+  startsProgram: isScript,
+  async run({ duration, 'output-dir': outputDir, format, output }, operands) {
+    const isProgram = operands.isCommand || isScript(operands.words[0] ?? '');
+    if (!isProgram && operands.words.length > 0 && (duration ?? outputDir) !== undefined) {
+      throw new InputError(`--duration and --output-dir are for a script, and ${operands.words[0]} is not one`);
+    }
+    const keepsStdout = format === 'json' && output === undefined;
+    const { profiles, end } = isProgram
+      ? await watch(operands, { outputDir, duration, keepsStdout })
+      : reopen(operands.words);
+    const processes = profiles.map(({ leaks, recording }) => ({
+      report: leaks ?? NO_EVIDENCE,
+      end: recording?.end ?? null,
+    }));
+    const report = mergeReports(processes, end);
+    if (!isProgram) for (const warning of new Set(profiles.flatMap(({ warnings }) => warnings))) say(warning);
+    writeOutput(format === 'json' ? renderLeaksJson(report) : renderText(report, profiles), output);
+    if (report.verdict === 'leak') return 1;
+    // A CI job must not take a program that failed for one that passed.
+    return endingOf(end) === 'crashed' ? 2 : 0;
+  },
+});

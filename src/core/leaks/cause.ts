@@ -1,0 +1,29 @@
+import type { Stack } from '../source-lines.js';
+import type { SourceFacts, Trait } from './evidence.js';
+import type { LeakCause } from './report.js';
+import { innerFrames, passesThrough } from './stacks.js';
+
+const DATA_PACKAGE = /[\\/+]tfjs-data[\\/@]/;
+
+/** Says why a source's tensors were left behind, from the most telling sign to the least. */
+export function causeOf({ traits, sample, freed }: SourceFacts, stack: Stack, live: number): LeakCause {
+  const has = (trait: Trait): boolean => traits.includes(trait);
+  if (has('recompiled')) return 'tfjs-recompile';
+  if (has('shared-layer')) return 'tfjs-shared-layer';
+  if (has('stranded')) return 'tfjs-gradient-error';
+  if (passesThrough(stack, /saveIterations/)) return 'tfjs-saved-optimizer';
+  if (has('kept') && passesThrough(stack, /resetStates/)) return 'tfjs-stateful-rnn';
+  if (has('slot') || passesThrough(stack, /^(?:new )?\w+Optimizer$/)) return 'optimizer';
+  if (passesThrough(stack, /addWeight|decodeWeight/)) return 'model';
+  if (has('variable')) return 'variable';
+  if (has('in-open-scope')) return 'open-scope';
+  if (has('kept')) return 'kept';
+  if (sample.readLater > sample.size / 2 && !has('async')) return 'collection';
+  if (freed >= Math.max(2, live / 10)) return 'thrown-error';
+  if (innerFrames(stack).some(({ file }) => DATA_PACKAGE.test(file))) return 'dataset-element';
+  if (passesThrough(stack, /(?:^|\.)(?:backpropagateGradients|gradients)$/)) return 'gradients';
+  if (has('chained')) return 'chain-intermediates';
+  if (sample.checked >= 2 && sample.lost === 0) return 'collection';
+  if (has('async')) return 'async-code';
+  return has('op-input') ? 'chain-intermediates' : 'dropped-result';
+}

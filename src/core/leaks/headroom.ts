@@ -1,0 +1,21 @@
+import { totalOf } from '../categories.js';
+import type { Recording } from '../profile.js';
+import { gaugeOf } from '../reading.js';
+import type { LeakFinding } from './report.js';
+
+/** Says how long each finding's device will last, with every finding on it growing as it has. */
+export function addHeadroom(findings: readonly LeakFinding[], { latest, highest, timeline }: Recording): void {
+  const tensorPeak = timeline.reduce((most, { peak }) => Math.max(most, totalOf(peak)), 0);
+  for (const { device, growth } of findings) {
+    const limitBytes = device === null ? null : gaugeOf(latest, device, 'limit');
+    if (device === null || limitBytes === null || !growth) continue;
+    const rate = findings
+      .filter((other) => other.device === device && other.growth?.per === growth.per)
+      .reduce((bytes, other) => bytes + (other.growth?.bytes ?? 0), 0);
+    if (rate <= 0) continue;
+    // It is the peak of a step that meets the limit first.
+    const used = Math.max(gaugeOf(highest, device, 'allocated') ?? 0, tensorPeak);
+    growth.limitBytes = limitBytes;
+    growth.left = Math.max(0, Math.floor((limitBytes - used) / rate));
+  }
+}

@@ -1,0 +1,103 @@
+// Memory that grows while the tensors do not.
+import type { Stack } from '../source-lines.js';
+import { MIB } from '../units.js';
+import type { Buildup, MemorySample, Progress } from './evidence.js';
+import type { LeakCause, LeakFinding } from './report.js';
+import { originOf, siteOf } from './stacks.js';
+
+type MemoryKind = 'native' | 'js-heap';
+
+/** The bytes of each item were measured with TF.js 4.22 on Node 20. bench/leaks.bench.mjs measures them again. */
+const BUILDUPS: Record<Buildup['cause'], { kind: MemoryKind; bytesEach: number }> = {
+  'op-attributes': { kind: 'native', bytesEach: 2100 },
+  'long-scope': { kind: 'js-heap', bytesEach: 260 },
+  'symbolic-apply': { kind: 'js-heap', bytesEach: 3150 },
+};
+/** Less than this is within what compiling and caching add to a clean program. Resident memory wanders the most. */
+const LEAST_RISE = { heap: 3 * MIB, allocated: 4 * MIB, resident: 48 * MIB };
+/** A generous bound on what one live tensor costs outside its buffer, the profiler's note of it included. */
+const BYTES_BESIDE_A_TENSOR = 2000;
+
+interface Trend {
+  bytes: number;
+  per: 'step' | 'iteration';
+  rate: number;
+  occasions: number;
+}
+
+/** A rise through the latest samples that has not slowed, and that the tensors do not account for. */
+function trendOf(all: readonly MemorySample[], gauge: keyof typeof LEAST_RISE): Trend | null {
+  const read = all.filter((sample) => sample[gauge] !== null);
+  const last = read.at(-1);
+  if (!last) return null;
+  const start = read.findLastIndex(({ iterations }) => iterations <= last.iterations / 4);
+  const samples = read.slice(Math.max(0, Math.min(start, read.length - 4)));
+  const [first] = samples;
+  if (!first || samples.length < 4 || start === -1) return null;
+  const rise = (from: MemorySample, to: MemorySample): number => (to[gauge] ?? 0) - (from[gauge] ?? 0);
+  const rateOf = (from: MemorySample, to: MemorySample): number => rise(from, to) / (to.iterations - from.iterations);
+  const bytes = rise(first, last);
+  const ofTensors = last.tensorBytes - first.tensorBytes + (last.tensors - first.tensors) * BYTES_BESIDE_A_TENSOR;
+  if (bytes < LEAST_RISE[gauge] || ofTensors > bytes / 4) return null;
+  const rate = rateOf(first, last);
+  const isSteady = samples.slice(1).every((sample, at) => rateOf(samples[at] ?? first, sample) >= 0.4 * rate);
+  if (!isSteady) return null;
+  const steps = last.steps - first.steps;
+  const occasions = samples.length - 1;
+  return steps >= 3
+    ? { bytes, per: 'step', rate: bytes / steps, occasions }
+    : { bytes, per: 'iteration', rate, occasions };
+}
+
+function findingOf(kind: MemoryKind, cause: LeakCause, stack: Stack, trend: Trend | null): LeakFinding {
+  return {
+    verdict: 'suspect',
+    doubt: 'outside-tensors',
+    kind,
+    cause,
+    tensors: 0,
+    bytes: trend?.bytes ?? 0,
+    isEstimate: false,
+    site: siteOf(stack),
+    origin: originOf(stack),
+    causeSite: null,
+    stack,
+    device: null,
+    rows: [],
+    growth: trend && { per: trend.per, tensors: 0, bytes: trend.rate, left: null, limitBytes: null },
+    evidence: { sampled: 0, checked: 0, lost: 0, neverReadAgain: 0, freed: 0, occasions: trend?.occasions ?? 0 },
+  };
+}
+
+export interface MemoryEvidence {
+  samples: readonly MemorySample[];
+  buildups: readonly (Buildup & { frames: Stack })[];
+  /** The `allocated` gauge covers all native memory, and not only TensorFlow's tensors. */
+  allocatorSeesAll: boolean;
+}
+
+export function memoryFindings({ samples, buildups, allocatorSeesAll }: MemoryEvidence, run: Progress): LeakFinding[] {
+  const canUseAllocator = allocatorSeesAll && samples.every(({ allocated }) => allocated !== null);
+  const trends: Record<MemoryKind, Trend | null> = {
+    'js-heap': trendOf(samples, 'heap'),
+    native: trendOf(samples, canUseAllocator ? 'allocated' : 'resident'),
+  };
+  const findings = buildups
+    .filter(({ cause, from, until }) => cause !== 'long-scope' || until - from >= 0.6 * run.clock)
+    .map(({ cause, count, frames }): LeakFinding => {
+      const { kind, bytesEach } = BUILDUPS[cause];
+      const finding = findingOf(kind, cause, frames, trends[kind]);
+      // A scope lets go when it ends. The others never do.
+      const verdict = cause === 'long-scope' ? {} : ({ verdict: 'leak', doubt: null } as const);
+      const evidence = { ...finding.evidence, occasions: count };
+      return { ...finding, ...verdict, bytes: count * bytesEach, isEstimate: true, evidence };
+    });
+  for (const kind of ['js-heap', 'native'] as const) {
+    const trend = trends[kind];
+    const explained = findings.reduce((bytes, finding) => bytes + finding.bytes, 0);
+    if (trend && trend.bytes > 2 * explained) {
+      findings.push(findingOf(kind, kind === 'native' ? 'native-growth' : 'heap-growth', [], trend));
+    }
+  }
+  return findings;
+}

@@ -1,0 +1,130 @@
+import { addCount, type KindCounts } from '../live-set.js';
+import type { Site, Stack } from '../source-lines.js';
+import type { Climb } from './evidence.js';
+import { hasEnded, type Judgement, type RunState, type Suspect } from './judge.js';
+import type { LeakEvidence, LeakedTensors, LeakFinding, LeakGrowth } from './report.js';
+import { originOf, siteOf } from './stacks.js';
+
+const SHOWN_ROWS = 4;
+
+export interface Accused extends Suspect {
+  judgement: NonNullable<Judgement>;
+  kinds: KindCounts;
+  causeStack: Stack;
+}
+
+function sum<Item>(items: Iterable<Item>, amountOf: (item: Item) => number): number {
+  let total = 0;
+  for (const item of items) total += amountOf(item);
+  return total;
+}
+
+export function tensorsOf(kinds: KindCounts): number {
+  return sum(kinds, ([, count]) => count);
+}
+
+function bytesOf(kinds: KindCounts): number {
+  return sum(kinds, ([kind, count]) => kind.bytes * count);
+}
+
+function rowsOf(kinds: KindCounts): LeakedTensors[] {
+  const rows = new Map<string, LeakedTensors>();
+  for (const [{ op, shape, dtype, bytes }, count] of kinds) {
+    const key = `${op} ${shape} ${dtype}`;
+    const row = rows.get(key) ?? { op, shape, dtype, count: 0, bytes: 0 };
+    row.count += count;
+    row.bytes += bytes * count;
+    rows.set(key, row);
+  }
+  return [...rows.values()].sort((a, b) => b.bytes - a.bytes || b.count - a.count).slice(0, SHOWN_ROWS);
+}
+
+function climbOf({ facts, judgement }: Accused): Climb | null {
+  return judgement === 'size' ? facts.size : facts.count;
+}
+
+/** From the later part of each climb, which warm-up does not distort. Null where all of them have ended. */
+function growthOf(group: Accused[], run: RunState): LeakGrowth | null {
+  const going = group.flatMap((accused) => {
+    const climb = climbOf(accused);
+    return climb && climb.last.round > climb.middle.round && !hasEnded(climb, run) ? [{ accused, ...climb }] : [];
+  });
+  if (going.length === 0) return null;
+  const isBySteps = going.every(({ middle, last }) => last.steps - middle.steps >= 2);
+  const growth: LeakGrowth = {
+    per: isBySteps ? 'step' : 'iteration',
+    tensors: 0,
+    bytes: 0,
+    left: null,
+    limitBytes: null,
+  };
+  for (const { accused, middle, last } of going) {
+    const rate = (last.value - middle.value) / (isBySteps ? last.steps - middle.steps : last.round - middle.round);
+    if (accused.judgement === 'size') {
+      growth.bytes += rate;
+    } else {
+      growth.tensors += rate;
+      growth.bytes += (rate * bytesOf(accused.kinds)) / accused.live;
+    }
+  }
+  return growth;
+}
+
+function evidenceOf(group: Accused[]): LeakEvidence {
+  const samples = group.map(({ facts }) => facts.sample);
+  return {
+    sampled: sum(samples, ({ size }) => size),
+    checked: sum(samples, ({ checked }) => checked),
+    lost: sum(samples, ({ lost }) => lost),
+    neverReadAgain: sum(samples, ({ size, readLater }) => size - readLater),
+    freed: sum(group, ({ facts }) => facts.freed),
+    occasions: group.reduce((most, accused) => {
+      const highs = climbOf(accused)?.highs ?? 1;
+      return Math.max(most, accused.judgement === 'size' ? highs : Math.min(highs, accused.live));
+    }, 0),
+  };
+}
+
+function isSameSite(a: Site | null, b: Site | null): boolean {
+  return a?.file === b?.file && a?.line === b?.line;
+}
+
+function findingOf(group: [Accused, ...Accused[]], run: RunState): LeakFinding {
+  const kinds: KindCounts = new Map();
+  for (const accused of group) for (const [kind, count] of accused.kinds) addCount(kinds, kind, count);
+  const weightOf = (accused: Accused): number => (accused.judgement === 'leak' ? 2 ** 50 : 0) + bytesOf(accused.kinds);
+  const [chief] = group.sort((a, b) => weightOf(b) - weightOf(a));
+  const site = siteOf(chief.stack);
+  const causeSite = siteOf(chief.causeStack);
+  const isInferred = [...kinds.keys()].every(({ inferred }) => inferred);
+  return {
+    verdict: chief.judgement === 'leak' ? 'leak' : 'suspect',
+    doubt: chief.judgement === 'leak' ? null : chief.judgement,
+    kind: 'tensor',
+    cause: chief.judgement === 'size' ? 'growing-tensor' : chief.cause,
+    tensors: tensorsOf(kinds),
+    bytes: bytesOf(kinds),
+    isEstimate: false,
+    site: site && isInferred ? { ...site, inferred: true } : site,
+    origin: originOf(chief.stack),
+    causeSite: isSameSite(causeSite, site) ? null : causeSite,
+    stack: chief.stack,
+    device: kinds.keys().next().value?.device ?? null,
+    rows: rowsOf(kinds),
+    growth: growthOf(group, run),
+    evidence: evidenceOf(group),
+  };
+}
+
+/** One finding for each line, and each line of a dependency under it. A fault of TF.js's stands apart from the rest. */
+export function tensorFindings(accused: readonly Accused[], run: RunState): LeakFinding[] {
+  const groups = new Map<string, [Accused, ...Accused[]]>();
+  for (const source of accused) {
+    const { stack, cause } = source;
+    const key = JSON.stringify([siteOf(stack), originOf(stack), cause.startsWith('tfjs-') && cause]);
+    const group = groups.get(key);
+    if (group) group.push(source);
+    else groups.set(key, [source]);
+  }
+  return [...groups.values()].map((group) => findingOf(group, run));
+}

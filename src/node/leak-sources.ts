@@ -1,0 +1,43 @@
+// What `leaks` may be pointed at: a program, or the files of an earlier run.
+import { closeSync, existsSync, openSync, readSync, statSync } from 'node:fs';
+import path from 'node:path';
+import { isCapture } from '../formats/capture-reader.js';
+import { CAPTURE_FILE, captureFolders, runIdOf, TEXT_FILE } from './run-folder.js';
+
+const SCRIPT_NAME = /\.[cm]?[jt]sx?$/;
+
+function headOf(file: string): Buffer {
+  const head = Buffer.alloc(256);
+  const handle = openSync(file, 'r');
+  try {
+    return head.subarray(0, readSync(handle, head));
+  } finally {
+    closeSync(handle);
+  }
+}
+
+/** A capture is told by its content, whatever its name. A name that does not exist may lack its `.js`. */
+export function isScript(target: string): boolean {
+  try {
+    if (!statSync(target).isFile()) return false;
+    const head = headOf(target);
+    if (isCapture(head)) return false;
+    return SCRIPT_NAME.test(target) || /^#!|\b(?:require\(|import[ {*])/.test(head.toString());
+  } catch {
+    return SCRIPT_NAME.test(target) || existsSync(`${target}.js`);
+  }
+}
+
+/** What to open for a PATH: every process's folder for a run's folder, and its capture for a memprofile.txt. */
+export function profilesAt(target: string): string[] {
+  const outputDir = path.basename(target) === TEXT_FILE && existsSync(target) ? path.dirname(target) : target;
+  try {
+    const runId = runIdOf(path.join(outputDir, CAPTURE_FILE));
+    return runId === null
+      ? [target]
+      : captureFolders({ outputDir, runId, printsSummary: false, thorough: false, planned: false });
+  } catch {
+    // Opening it will say what is wrong.
+    return [target];
+  }
+}

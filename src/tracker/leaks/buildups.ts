@@ -1,0 +1,106 @@
+import type { Buildup } from '../../core/leaks/evidence.js';
+import type { Origin } from '../origins.js';
+import type { Engine, KernelCall } from '../tfjs-types.js';
+import type { Tracker } from '../tracker.js';
+
+type Scope = Engine['state']['scopeStack'][number];
+
+/** The counts from which each is reported. Smaller ones come to a megabyte or two at most. */
+const LEAST: Record<Buildup['cause'], number> = { 'op-attributes': 1000, 'long-scope': 10_000, 'symbolic-apply': 1000 };
+const REPORT_GROWTH = 1.1;
+const MAX_REMEMBERED_ATTRIBUTES = 16_384;
+/** A normal run reads the stack of this many scopes, and then of one in this many. */
+const SCOPES_READ = 32;
+
+interface Tally {
+  cause: Buildup['cause'];
+  origin: Origin | null;
+  count: number;
+  written: number;
+  from: number;
+}
+
+/** Counts the things other than tensors that TF.js holds on to. */
+export class Buildups {
+  readonly #tracker: Tracker;
+  readonly #attributes = new Map<string, { seen: Set<number>; tally: Tally }>();
+  readonly #applications = new WeakMap<object, Tally>();
+  readonly #scopes = new WeakMap<Scope, Tally>();
+  /** Those that have been reported, and may have grown since. */
+  readonly #reported = new Set<Tally>();
+  #scopesOpened = 0;
+
+  constructor(tracker: Tracker) {
+    this.#tracker = tracker;
+  }
+
+  /** Native TensorFlow builds a kernel for each set of attributes, and keeps them all. */
+  noteKernel({ kernelName, attrs }: KernelCall): void {
+    if (kernelName !== 'Multinomial' && kernelName !== 'LeakyRelu') return;
+    if (this.#tracker.engine.backendName !== 'tensorflow') return;
+    const value = kernelName === 'Multinomial' ? Math.trunc(Number(attrs?.seed)) : Math.fround(Number(attrs?.alpha));
+    const known = this.#attributes.get(kernelName) ?? { seen: new Set(), tally: this.#tally('op-attributes') };
+    this.#attributes.set(kernelName, known);
+    if (known.seen.has(value)) return;
+    if (known.seen.size < MAX_REMEMBERED_ATTRIBUTES) known.seen.add(value);
+    this.#add(known.tally);
+  }
+
+  /** A layer keeps a node of the graph for each time that it is applied to a symbolic tensor. */
+  noteSymbolicApply(layer: object): void {
+    const tally = this.#applications.get(layer) ?? this.#tally('symbolic-apply');
+    this.#applications.set(layer, tally);
+    this.#add(tally);
+  }
+
+  /** The program has just opened a scope by hand. */
+  noteScope(): void {
+    const { host, origins, engine } = this.#tracker;
+    const scope = engine.state.scopeStack.at(-1);
+    if (!scope) return;
+    const tally = this.#tally('long-scope');
+    const number = this.#scopesOpened++;
+    if (host.thorough || number < SCOPES_READ || number % SCOPES_READ === 0) tally.origin = origins.read();
+    this.#scopes.set(scope, tally);
+  }
+
+  openerOf(scope: Scope): Origin | null {
+    return this.#scopes.get(scope)?.origin ?? null;
+  }
+
+  /** The outermost scope lists every tensor that was made in it, disposed or not, until it ends. */
+  checkScope(isFinal: boolean): void {
+    const [scope] = this.#tracker.engine.state.scopeStack;
+    if (!scope || scope.track.length < LEAST['long-scope']) return;
+    const tally = this.#scopes.get(scope);
+    const { clock } = this.#tracker.ledger;
+    if (!tally || clock - tally.from < clock / 2) return;
+    if (!isFinal && scope.track.length < tally.count * REPORT_GROWTH) return;
+    tally.count = scope.track.length;
+    const disposed = scope.track.reduce((count, tensor) => count + Number(tensor.isDisposedInternal), 0);
+    if (disposed >= LEAST['long-scope']) this.#write(tally, disposed);
+  }
+
+  finish(): void {
+    for (const tally of this.#reported) if (tally.count > tally.written) this.#write(tally, tally.count);
+  }
+
+  #tally(cause: Buildup['cause']): Tally {
+    return { cause, origin: null, count: 0, written: 0, from: this.#tracker.ledger.clock };
+  }
+
+  #add(tally: Tally): void {
+    tally.count++;
+    if (tally.count < Math.max(LEAST[tally.cause], tally.written * REPORT_GROWTH)) return;
+    tally.origin ??= this.#tracker.origins.read();
+    this.#reported.add(tally);
+    this.#write(tally, tally.count);
+  }
+
+  #write(tally: Tally, count: number): void {
+    const { host, origins, ledger } = this.#tracker;
+    const { cause, origin, from } = tally;
+    tally.written = count;
+    host.emit({ type: 'buildup', cause, stack: origin && origins.idOf(origin), count, from, until: ledger.clock });
+  }
+}
