@@ -30,9 +30,10 @@ function hasFreedSaved({ savedBytes, savedInForwardBytes }: LayerFigures): boole
   return savedBytes === 0 && (savedInForwardBytes ?? 0) > 0;
 }
 
-function notesOf({ source }: Profile, { layers, total, forwardStep, foldedRows }: LayerView): string[] {
+function notesOf({ source }: Profile, { layers, total, forwardStep, foldedRows, lacksGradients }: LayerView): string[] {
   const notes: [applies: boolean, note: string][] = [
     [layers.length === 0, 'No tensor here was made by a layer or a graph node. Try --by line.'],
+    [lacksGradients, 'Gradients: only those that are alive at this moment. --snapshot backward has them all.'],
     [total.savedBytes > 0, 'Saved: activations that are kept for the backward pass.'],
     [total.temporaryBytes > 0, 'Temporary: what a pass or the update has made and not yet freed.'],
     [forwardStep !== null, `After: all tensors, once the layer had run in the largest step (step ${forwardStep}).`],

@@ -30,7 +30,8 @@ export function shareCell(share: number): string {
 
 /** `the peak (step 2)`, `the end of step 7`. */
 export function momentOf({ label, step }: Pick<Snapshot, 'label' | 'step'>): string {
-  if (label === `step:${step}`) return `the end of step ${step}`;
+  if (step !== null && (label === `step:${step}` || label === 'last')) return `the end of step ${step}`;
+  if (label === 'exit') return label;
   return `${label === 'peak' ? 'the peak' : `snapshot ${printable(label)}`}${step === null ? '' : ` (step ${step})`}`;
 }
 

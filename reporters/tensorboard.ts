@@ -5,14 +5,14 @@ import type { ScalarEvent } from './tensorboard-records.js';
 
 /**
  * The timeline's scalars beyond step `afterStep`, in MiB. A run with no steps has its samples, by their number.
- * `GPUmem` or `CPUmem` is allocated memory at its highest in the step, or the tensors' peak where nothing was read.
+ * `GPUmem` or `CPUmem` is the step's highest reading of allocated memory. Readings are taken between passes, so it is
+ * the tensors' own peak where that is higher.
  */
 export function scalarEvents({ run, devices, timeline }: Recording, afterStep: number): ScalarEvent[] {
   const tag = devices.some(({ device }) => device.startsWith('gpu')) ? 'GPUmem' : 'CPUmem';
   const tensorsTag = `${tag}/tensors`;
   const categoryTags = CATEGORIES.map((category) => [`${tag}/${category}`, category] as const);
   const hasSteps = (timeline.at(-1)?.step ?? 0) > 0;
-  const wasRead = timeline.some(({ maxAllocatedBytes }) => maxAllocatedBytes !== null);
   const startMs = Date.parse(run.startedAt);
   const events: ScalarEvent[] = [];
   let samples = 0;
@@ -21,9 +21,7 @@ export function scalarEvents({ run, devices, timeline }: Recording, afterStep: n
     const step = hasSteps ? lastStep : samples;
     if (step <= afterStep || (hasSteps && kind === 'sample')) continue;
     const values: ScalarEvent['values'] = categoryTags.map(([name, category]) => [name, peak[category] / MIB]);
-    const highest = wasRead ? maxAllocatedBytes : totalOf(peak);
-    if (highest !== null) values.push([tag, highest / MIB]);
-    values.push([tensorsTag, totalOf(peak) / MIB]);
+    values.push([tensorsTag, totalOf(peak) / MIB], [tag, Math.max(maxAllocatedBytes ?? 0, totalOf(peak)) / MIB]);
     events.push({ wallTime: (startMs + timeMs) / 1000, step, values });
   }
   return events;

@@ -1,8 +1,8 @@
 import { printable } from '../../src/core/printable.js';
-import { cwdOf, type Profile, type Recording } from '../../src/core/profile.js';
+import { cwdOf, type Profile, type Recording, snapshotLabelled } from '../../src/core/profile.js';
 import { gaugeOf, totalAllocated } from '../../src/core/reading.js';
 import type { Anatomy } from '../../src/core/records.js';
-import type { Snapshot } from '../../src/core/snapshot.js';
+import { allocatedOf, type Snapshot } from '../../src/core/snapshot.js';
 import { momentOf } from '../by-table.js';
 import type { PageData, PageOp } from './page-data.js';
 import { PageRows, packAmounts, Texts } from './page-rows.js';
@@ -31,6 +31,7 @@ function packAnatomy({ step, ops }: Anatomy, texts: Texts): PageData['anatomy'] 
 
 export function packData(profile: Profile, selected: Snapshot): PageData {
   const { recording } = profile;
+  const peak = snapshotLabelled(profile, 'peak');
   const texts = new Texts();
   const rows = new PageRows(cwdOf(profile));
   const listed = profile.snapshots.includes(selected) ? profile.snapshots : [...profile.snapshots, selected];
@@ -42,7 +43,8 @@ export function packData(profile: Profile, selected: Snapshot): PageData {
     ...placed,
     texts: texts.list,
     snapshots: snapshots.map(({ snapshot, amounts }) => ({
-      title: printable(momentOf(snapshot)).slice(0, MAX_TITLE_LENGTH),
+      label: printable(snapshot.label).slice(0, MAX_TITLE_LENGTH),
+      moment: momentOf(snapshot).slice(0, MAX_TITLE_LENGTH),
       amounts: packAmounts(amounts),
     })),
     selected: listed.indexOf(selected),
@@ -54,6 +56,7 @@ export function packData(profile: Profile, selected: Snapshot): PageData {
         changes: packAmounts(amounts),
       }),
     ),
+    allocatedAtPeak: peak ? allocatedOf(peak) : null,
     limitBytes: recording && limitOf(recording),
     anatomy,
   };

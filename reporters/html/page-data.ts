@@ -40,10 +40,11 @@ export interface PageData {
   rows: PageRow[];
   /** Some small rows were folded into one for each category. */
   folded: boolean;
-  snapshots: { title: string; amounts: RowAmounts }[];
+  snapshots: { label: string; moment: string; amounts: RowAmounts }[];
   /** The snapshot that the page opens on. */
   selected: number;
   timeline: PagePoint[];
+  allocatedAtPeak: number | null;
   limitBytes: number | null;
   anatomy: { step: number; ops: PageOp[] } | null;
 }

@@ -12,8 +12,8 @@ export interface Plot {
   /** The point that starts out marked. */
   marked: number;
   topPadding?: number;
-  /** Draws under the series, in canvas pixels. */
-  drawBehind?(plot: uPlot): void;
+  /** Draws over the series, in canvas pixels. */
+  drawLabels?(plot: uPlot): void;
   /** Shows the figures of the point that is hovered over or marked, and returns them in words. */
   readOut(at: number): string;
   onChoose?(at: number): void;
@@ -41,7 +41,7 @@ export class Chart {
     const whole: uPlot.Range.MinMax = [(xs[0] ?? 0) - margin, (xs.at(-1) ?? 0) + margin];
     const options: uPlot.Options = {
       ...this.#size(),
-      padding: [plot.topPadding ?? 12, 12, 0, 0],
+      padding: [plot.topPadding ?? 12, 26, 0, 0],
       legend: { show: false },
       cursor: { y: false, points: { show: false }, drag: { x: true, y: false, dist: 6 } },
       scales: {
@@ -54,8 +54,7 @@ export class Chart {
       axes: [plot.xAxis, byteAxis()],
       series: [{}, ...series.map(([own]) => ({ points: { show: false }, ...own }))],
       hooks: {
-        drawClear: [(view) => plot.drawBehind?.(view)],
-        draw: [(view) => this.#drawMark(view)],
+        draw: [(view) => plot.drawLabels?.(view), (view) => this.#drawMark(view)],
         setCursor: [({ cursor }) => void plot.readOut(cursor.idx ?? this.#marked)],
         setScale: [
           ({ scales: { x } }) => this.resetButton.toggleAttribute('hidden', x?.min === whole[0] && x.max === whole[1]),

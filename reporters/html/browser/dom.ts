@@ -22,6 +22,11 @@ export function swatch(kind: string): HTMLElement {
   return element('i', { class: `swatch ${kind}` });
 }
 
+/** A chart's key to one series, above the figure that it has at the point in view. */
+export function legendKey(kind: string, title: string, value: HTMLElement, checkbox?: HTMLElement): HTMLElement {
+  return element(checkbox ? 'label' : 'div', {}, element('span', {}, swatch(kind), title, checkbox ?? ''), value);
+}
+
 /** Buttons of which one is pressed. */
 export function switcher<Value extends string>(
   label: string,

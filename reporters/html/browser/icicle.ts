@@ -89,6 +89,8 @@ export class Icicle {
       ),
     );
     Object.assign(button.style, { top: `${depth * ROW_HEIGHT}px`, left: `${100 * left}%`, width: `${100 * width}%` });
+    // Only a cell of one category takes its colour, so that a tint never stands for a mixture.
+    button.style.setProperty('--tint', `var(--${parts.length === 1 ? parts[0] : 'anonymous'})`);
     button.addEventListener('click', () => this.show(branch));
     button.addEventListener('pointerenter', () => this.caption.replaceChildren(description));
     button.addEventListener('keydown', (event) => {

@@ -6,9 +6,6 @@ import { canvasFont, colour } from './paint.js';
 const BYTE_TICKS = [0, 1, 2, 3, 4, 5].flatMap((power) =>
   [1, 2, 5, 10, 20, 50, 100, 256, 512].map((times) => times * 1024 ** power),
 );
-export const WHOLE_TICKS = Array.from({ length: 12 }, (_, power) =>
-  [1, 2, 5].map((times) => times * 10 ** power),
-).flat();
 
 export function axis(options: uPlot.Axis): uPlot.Axis {
   const rule = { stroke: () => colour('rule'), width: 1 };
@@ -22,13 +19,17 @@ export function byteAxis(): uPlot.Axis {
   return axis({ incrs: BYTE_TICKS, values, size: 68, space: 40 });
 }
 
+/** Halfway from a point to the next, in canvas pixels. The first and the last reach to the ends of the axis. */
+export function edgeAfter(plot: uPlot, at: number): number {
+  const [left, right] = [plot.data[0][at], plot.data[0][at + 1]];
+  if (left === undefined) return plot.bbox.left;
+  return right === undefined ? plot.bbox.left + plot.bbox.width : plot.valToPos((left + right) / 2, 'x', true);
+}
+
 /** Draws each point as a level that reaches halfway to its neighbours, so nothing between them is made up. */
 export const levels: uPlot.Series.PathBuilder = (plot, series, first, last) => {
   const [xs, ys] = [plot.data[0], plot.data[series] ?? []];
-  const edge = (before: number): number => {
-    const [left, right] = [xs[before], xs[before + 1]];
-    return plot.valToPos(((left ?? (right ?? 0) - 1) + (right ?? (left ?? 0) + 1)) / 2, 'x', true);
-  };
+  const edge = (at: number): number => edgeAfter(plot, at);
   const [from, to] = [Math.max(0, first - 1), Math.min(xs.length - 1, last + 1)];
   const stroke = new Path2D();
   for (let at = from; at <= to; at++) {

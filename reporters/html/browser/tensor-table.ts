@@ -10,14 +10,22 @@ interface Column {
   cell?(row: Tensors): Child[];
 }
 
-const FIRST_ROWS = 25;
+/** A long path may wrap after each of its parts. */
+function breakable(path: string): Child[] {
+  return path.split(/(?<=\/)/).flatMap((part) => [part, element('wbr')]);
+}
+
+const FIRST_ROWS = 20;
 const MORE_ROWS = 200;
 const COLUMNS: Column[] = [
   {
     title: 'Name',
     field: 'name',
     className: 'wraps',
-    cell: ({ name, owner }) => (owner ? [name, element('span', { class: 'note' }, ` shares ${owner}`)] : [name]),
+    cell: ({ name, owner }) => [
+      ...breakable(name),
+      owner && element('span', { class: 'note' }, ' shares ', ...breakable(owner)),
+    ],
   },
   { title: 'Memory', field: 'bytes', className: 'figure', cell: ({ bytes }) => [formatBytes(bytes)] },
   { title: 'Count', field: 'count', className: 'figure' },
@@ -25,8 +33,8 @@ const COLUMNS: Column[] = [
   { title: 'Role', field: 'role', className: '' },
   { title: 'Shape', field: 'shape', className: '' },
   { title: 'Type', field: 'dtype', className: '' },
-  { title: 'Layer', field: 'layer', className: 'wraps' },
-  { title: 'Line', field: 'site', className: 'wraps' },
+  { title: 'Layer', field: 'layer', className: 'wraps', cell: ({ layer }) => breakable(layer) },
+  { title: 'Line', field: 'site', className: 'wraps', cell: ({ site }) => breakable(site) },
   { title: 'Device', field: 'device', className: '' },
 ];
 const collator = new Intl.Collator('en', { numeric: true });

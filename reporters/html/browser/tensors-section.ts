@@ -30,9 +30,7 @@ export class TensorsSection {
     this.#data = data;
     this.#table = new TensorTable(new Set(rows.flatMap((row) => row[7] || [])).size > 1);
     this.#grouping = rows.some((row) => row[5] !== 0) ? 'layer' : 'line';
-    this.#snapshot.append(
-      ...snapshots.map(({ title }) => element('option', {}, title.replace(/^(snapshot|the) /, ''))),
-    );
+    this.#snapshot.append(...snapshots.map(({ label }) => element('option', {}, label)));
     this.#snapshot.addEventListener('change', () => this.#showSnapshot(this.#snapshot.selectedIndex));
     this.#step.max = String(steps);
     this.#step.addEventListener('change', () => this.#showStep(this.#step.valueAsNumber));
@@ -85,7 +83,7 @@ export class TensorsSection {
     if (!snapshot) return;
     this.#snapshot.selectedIndex = at;
     this.#step.value = '';
-    this.#show(sumTensors(this.#data, [snapshot.amounts]), `at ${snapshot.title}`, '');
+    this.#show(sumTensors(this.#data, [snapshot.amounts]), `at ${snapshot.moment}`, '');
     this.onShow(null, '');
   }
 

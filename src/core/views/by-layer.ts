@@ -35,6 +35,8 @@ export interface LayerView {
   /** The smallest rows of a large memprofile.txt, which name no layer. */
   foldedRows: LayerFigures;
   total: LayerFigures;
+  /** The snapshot has fewer of the weights' gradients than the `backward` snapshot has. */
+  lacksGradients: boolean;
   /** The step that gave the order and `afterBytes`. Null where none did, and the layers are largest first. */
   forwardStep: number | null;
 }
@@ -108,11 +110,12 @@ function* groupTree(layers: LayerView['layers'], depth: number): Generator<[stri
 export function layerView(profile: Profile, snapshot: Snapshot): LayerView {
   const anatomy = profile.recording?.anatomy;
   const forward = snapshotLabelled(profile, 'forward');
+  const backward = snapshotLabelled(profile, 'backward');
   const lastOps = lastOpsOf(anatomy?.ops ?? []);
   const isFolded = ({ name }: TensorRow): boolean => profile.source === 'memprofile.txt' && name === FOLDED_NAME;
   const now = rowsByLayer(tensorsOf(snapshot));
   const inForward = rowsByLayer(forward ? tensorsOf(forward) : []);
-  const totalBytes = partsOf(tensorsOf(snapshot)).bytes;
+  const { bytes: totalBytes, gradientBytes } = partsOf(tensorsOf(snapshot));
 
   const figuresOf = (names: (string | null)[], keeps = (_row: TensorRow): boolean => true): LayerFigures => {
     const partsIn = (rows: typeof now) => partsOf(names.flatMap((name) => rows.get(name) ?? []).filter(keeps));
@@ -145,6 +148,7 @@ export function layerView(profile: Profile, snapshot: Snapshot): LayerView {
     outsideLayers: figuresOf([null], (row) => !isFolded(row)),
     foldedRows: figuresOf([null], isFolded),
     total: { ...figuresOf([null, ...names]), afterBytes: null },
+    lacksGradients: backward !== undefined && gradientBytes < partsOf(tensorsOf(backward)).gradientBytes,
     forwardStep: anatomy && lastOps.size > 0 ? anatomy.step : null,
   };
 }

@@ -1,0 +1,46 @@
+// Where the timeline's points lie along the axis of the run's chart.
+import type uPlot from 'uplot';
+import { totalOf } from '../../../src/core/categories.js';
+import type { PagePoint } from '../page-data.js';
+import { axis } from './plot-options.js';
+
+export interface Placed {
+  /** Its position in the timeline. */
+  at: number;
+  x: number;
+  point: PagePoint;
+}
+
+export interface RunAxis {
+  placed: Placed[];
+  margin: number;
+  xAxis: uPlot.Axis;
+}
+
+const LOOK: uPlot.Axis = { grid: { show: false }, size: 30, gap: 7, space: 70 };
+const WHOLE_TICKS = Array.from({ length: 12 }, (_, power) => [1, 2, 5].map((times) => times * 10 ** power)).flat();
+
+/** A sample lies between the steps around it, and is drawn only where it stands above the next, or above the last. */
+export function byStep(timeline: PagePoint[]): RunAxis {
+  const placed: Placed[] = [];
+  let next = timeline.findLast(({ kind }) => kind !== 'sample');
+  for (const [at, point] of [...timeline.entries()].reverse()) {
+    if (point.kind !== 'sample') {
+      next = point;
+      placed.push({ at, x: point.step, point });
+    } else if (!next || totalOf(point.peak) > totalOf(next.peak)) {
+      placed.push({ at, x: point.step + 0.5 + at / (4 * timeline.length), point });
+    }
+  }
+  return { placed: placed.reverse(), margin: 0.5, xAxis: axis({ ...LOOK, incrs: WHOLE_TICKS }) };
+}
+
+export function byTime(timeline: PagePoint[]): RunAxis {
+  // Times are whole milliseconds, and the chart needs each point to come after the last.
+  const placed = timeline.map((point, at) => ({ at, x: (point.timeMs + at / timeline.length) / 1000, point }));
+  return {
+    placed,
+    margin: ((placed.at(-1)?.x ?? 0) - (placed[0]?.x ?? 0)) / 500 || 0.5,
+    xAxis: axis({ ...LOOK, values: (_plot, ticks) => ticks.map((seconds) => `${seconds} s`) }),
+  };
+}

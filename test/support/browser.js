@@ -1,0 +1,30 @@
+// Opens pages in headless Chromium, with no network.
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import { after } from 'node:test';
+import { pathToFileURL } from 'node:url';
+import { chromium } from 'playwright-core';
+import { chromiumCommand } from '../../scripts/test-tools/chromium.mjs';
+import { project } from './programs.js';
+
+const command = chromiumCommand();
+/** Options for a test that needs the browser. */
+export const inBrowser = { skip: !command && 'Chromium is not set up' };
+
+let launched;
+after(async () => (await launched)?.close());
+
+/** `faults` gathers the page's errors, and anything that it tries to load. */
+export async function openPage(html, options = {}) {
+  const folders = process.env.PATH.split(path.delimiter);
+  const executablePath = folders.map((folder) => path.join(folder, command)).find((file) => existsSync(file));
+  launched ??= chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
+  const page = await (await launched).newPage({ viewport: { width: 1240, height: 900 }, offline: true, ...options });
+  const url = pathToFileURL(path.join(project({ 'page.html': html }), 'page.html')).href;
+  const faults = [];
+  page.on('pageerror', (error) => faults.push(error.message));
+  page.on('console', (message) => message.type() !== 'warning' && faults.push(message.text()));
+  page.on('request', (request) => request.url() !== url && faults.push(request.url()));
+  await page.goto(url);
+  return { page, faults };
+}
