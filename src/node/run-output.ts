@@ -45,7 +45,6 @@ export class RunOutput {
   add(record: CaptureRecord): void {
     this.#capture.add(record);
     this.#reducer.add(record);
-    this.#reports.observe(record);
     this.#hasNews = true;
     if (record.type === 'point') this.catchUp();
     // These are rare, and the process may not live to the next point.

@@ -103,7 +103,10 @@ export class Steps {
   }
 
   beforeDeath(entry: Entry): void {
-    if (entry.born <= this.#startClock) this.end();
+    if (entry.born > this.#startClock) return;
+    // The first step's batch is older than the step, and is freed by the scope around it.
+    const { recorder, engine } = this.#tracker;
+    if (recorder.steps > 0 || engine.state.scopeStack.length === 0) this.end();
   }
 
   /** The program marks its own steps from here on. */

@@ -109,6 +109,20 @@ test("a step ends after its own clean-up, and before the program's", async () =>
   assert.equal(profile.at('exit').categories.parameter, 0);
 });
 
+test('the first step ends at the same point of the loop as the others', async () => {
+  const profile = await track(() => {
+    const w = tf.variable(tf.ones([100]));
+    const sgd = tf.train.sgd(0.1);
+    for (let step = 0; step < 2; step++) {
+      tf.tidy(() => {
+        const x = tf.ones([50, 100]);
+        sgd.minimize(() => x.mul(w).sum());
+      });
+    }
+  });
+  assert.equal(profile.at('step:1').tensorBytes, profile.at('step:2').tensorBytes);
+});
+
 test('forward and backward are those of the largest step', async () => {
   const profile = await track(async () => {
     const model = compiled();
