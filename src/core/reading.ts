@@ -4,6 +4,9 @@
  */
 export type Reading = Readonly<Record<string, number>>;
 
+/** A point's gauge: allocated memory on all devices, read when the tensors were at or near their highest before it. */
+export const ALLOCATED_AT_PEAK = 'allocatedAtPeak';
+
 export interface DeviceInfo {
   /** `cpu`, `gpu:0`, `wasm`. */
   device: string;

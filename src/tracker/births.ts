@@ -64,6 +64,7 @@ export class Births {
     const entry = this.entryOf(tensor);
     if (!entry) return;
     if (ledger.atPeak) recorder.notePeak();
+    else if (ledger.bytes >= recorder.stepPeakExpected) recorder.readStepPeak();
     const isAssign = this.isOfVariable(entry) && !this.disposingVariable;
     if (steps.done !== null && !isAssign) steps.beforeDeath(entry);
     leaks.dying(entry, isAssign);

@@ -1,5 +1,5 @@
 import type { ReadingDepth } from '../core/probe.js';
-import type { Reading } from '../core/reading.js';
+import { ALLOCATED_AT_PEAK, type Reading, totalAllocated } from '../core/reading.js';
 import type { LineTotals, PhaseEnd, PointRecord, StepKind } from '../core/records.js';
 import { AnatomyLog } from './anatomy-log.js';
 import { Census } from './census.js';
@@ -11,6 +11,8 @@ import type { Tracker } from './tracker.js';
 const WRITE_EVERY_MS = 400;
 /** A step's anatomy is large. In a run that grows step by step it is written at this growth, and at the end. */
 const ANATOMY_GROWTH = 1.05;
+/** Past the expected peak, a step's allocated memory is read again at this growth. */
+const STEP_PEAK_GROWTH = 1.05;
 const SHOWN_LABELS = ['initial', 'forward', 'backward', 'peak'];
 const IN_THIS_STEP = { forward: 'forward, this step', backward: 'backward, this step' } as const;
 
@@ -19,6 +21,9 @@ export class Recorder {
   steps = 0;
   /** The ops of the step under way. */
   anatomy = new AnatomyLog();
+  /** A step's peak is known only once it has passed, so allocated memory is read where the last step had its own. */
+  stepPeakExpected = Infinity;
+  #allocatedAtPeak: number | null = null;
   readonly #tracker: Tracker;
   readonly #census: Census;
   readonly #highlights: Highlights;
@@ -45,7 +50,14 @@ export class Recorder {
     const { ledger } = this.#tracker;
     if (!ledger.atPeak) return;
     ledger.atPeak = false;
-    this.#highlights.set('peak', this.#moment('full', this.#tracker.steps.current));
+    const peak = this.#moment('full', this.#tracker.steps.current);
+    this.#highlights.set('peak', peak);
+    this.#noteStepPeak(peak.reading);
+  }
+
+  /** Called before a death, where the tensors have reached `stepPeakExpected`. */
+  readStepPeak(): void {
+    this.#noteStepPeak(this.#read('cheap'));
   }
 
   /** Called as a backend starts. The first one gives the run its starting reading. */
@@ -88,6 +100,7 @@ export class Recorder {
     const phaseEnd = (moment?: Moment): PhaseEnd | null =>
       moment ? { tensorBytes: moment.tensorBytes, reading: moment.reading } : null;
     this.#point(kind, this.#stepPeak, phaseEnd(forward), phaseEnd(backward));
+    this.stepPeakExpected = this.#stepPeak.bytes;
     this.#stepPeak.bytes = 0;
   }
 
@@ -129,11 +142,16 @@ export class Recorder {
     this.snapshot('exit');
   }
 
+  #noteStepPeak(reading: Reading): void {
+    this.stepPeakExpected = this.#tracker.ledger.bytes * STEP_PEAK_GROWTH + 1;
+    this.#allocatedAtPeak = totalAllocated(reading);
+  }
+
   #elapsedMs(): number {
     return this.#tracker.host.now() - this.#startMs;
   }
 
-  #read(depth: ReadingDepth): Reading {
+  #read(depth: ReadingDepth): Record<string, number> {
     const { host, ledger } = this.#tracker;
     let heldBytes = ledger.bytes;
     for (const { bytes } of ledger.offDevice.values()) heldBytes -= bytes;
@@ -162,6 +180,8 @@ export class Recorder {
     const ms = this.#elapsedMs();
     const peak = { ...highest.categories };
     const reading = this.#read(kind !== 'sample' && this.steps <= 2 ? 'full' : 'cheap');
+    if (this.#allocatedAtPeak !== null) reading[ALLOCATED_AT_PEAK] = this.#allocatedAtPeak;
+    this.#allocatedAtPeak = null;
     ledger.watermark.set(ledger.bytes, ledger.categories);
     this.#lastPoint = { ms, clock: ledger.clock };
     this.#census.update();
