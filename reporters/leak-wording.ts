@@ -65,9 +65,10 @@ export function describeEvidence({ evidence, kind, cause, growth, tensors }: Lea
   if (kind !== 'tensor') return `It rose in each of the last ${formatCount(occasions, 'interval')} without slowing.`;
   if (cause === 'growing-tensor') return `Its size reached a new high ${formatCount(occasions, 'time')}.`;
   const facts: string[] = [];
-  const loser = cause === 'model' || cause === 'tfjs-shared-layer' ? 'Layers lost' : 'Lost';
+  const areWeights = cause === 'model' || cause === 'tfjs-shared-layer';
+  const loser = areWeights ? 'Their layers were lost' : 'Lost';
   if (lost > 0) facts.push(`${loser} to the garbage collector undisposed: ${lost} of ${checked} checked.`);
-  else if (checked > 0 && cause !== 'open-scope') facts.push('Something still refers to them.');
+  else if (checked > 0 && !areWeights && cause !== 'open-scope') facts.push('Something still refers to them.');
   const among = sampled < tensors ? `${sampled} followed` : String(sampled);
   if (neverReadAgain > 0) facts.push(`Never read again: ${neverReadAgain} of ${among}.`);
   if (freed > 0)

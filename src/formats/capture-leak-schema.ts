@@ -15,6 +15,7 @@ const source = v.object({
   returns: count,
   variablesMade: count,
   reuseRounds: count,
+  usesSinceRise: count,
   sample: v.object({
     size: count,
     checked: count,

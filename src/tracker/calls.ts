@@ -21,6 +21,8 @@ export class Calls {
   op: string | null = null;
   /** The most that the tensors have come to in this op. */
   highestBytes = 0;
+  /** Tells apart the tensors that are made with no op, which would all look alike. */
+  rankOfNextBirth = 0;
   /** The most pieces of work in which any one call has run. A piece ends with an outer `tidy`, or an op outside one. */
   mostRepeats = 0;
   /** Counts the times that an op came from another line of the user's than the op before it. */
@@ -96,7 +98,7 @@ export class Calls {
 
   /** For a tensor that is made with no op, which `end` must then close. */
   startBareBirth(depth: number): void {
-    this.#begin('tensor', BARE_KERNEL, depth);
+    this.#begin('tensor', BARE_KERNEL, depth, this.rankOfNextBirth);
     this.op = this.origin().stack.maker;
   }
 
@@ -106,12 +108,13 @@ export class Calls {
   }
 
   end(): void {
-    const { ledger, recorder, labels, steps } = this.#tracker;
+    const { ledger, recorder, labels, steps, leaks } = this.#tracker;
     const stack = this.#origin?.stack;
     const line = stack?.line;
-    if (stack && stack.lastWork !== this.#work) {
-      stack.lastWork = this.#work;
-      if (++stack.repeats > this.mostRepeats) this.mostRepeats = stack.repeats;
+    const call = stack?.call;
+    if (call && call.lastWork !== this.#work) {
+      call.lastWork = this.#work;
+      if (++call.repeats > this.mostRepeats) this.mostRepeats = call.repeats;
     }
     if (line && line !== this.#lastLine) {
       this.#lastLine = line;
@@ -122,6 +125,7 @@ export class Calls {
     this.op = null;
     this.#opDepth = NO_OP;
     this.#origin = null;
+    leaks.opEnded(stack);
     this.#endWork();
     recorder.tick(this.#outsideEveryScope);
   }
@@ -133,7 +137,7 @@ export class Calls {
     if (this.isAtRest) leaks.atRest();
   }
 
-  #begin(key: string, opDepth: number, depth: number): void {
+  #begin(key: string, opDepth: number, depth: number, variant = 0): void {
     let op = this.#ops.get(key);
     if (!op) {
       const name = key.endsWith(OP_SUFFIX) ? key.slice(0, -OP_SUFFIX.length) : key[0]?.toLowerCase() + key.slice(1);
@@ -142,7 +146,7 @@ export class Calls {
     }
     const { origins, ledger, steps } = this.#tracker;
     if (steps.done !== null) steps.beforeBirth();
-    origins.signatures.call(op.hash);
+    origins.signatures.call(op.hash ^ variant);
     this.op = op.name;
     this.#opDepth = opDepth;
     this.#outsideEveryScope = depth === 0;

@@ -3,10 +3,11 @@ import { type Engine, isTensor, type KernelCall } from './tfjs-types.js';
 import type { Tracker } from './tracker.js';
 
 function hookLifetimes(engine: Engine, tracker: Tracker): void {
-  const { patches, births, buffers, labels, leaks } = tracker;
+  const { patches, births, buffers, labels, leaks, calls } = tracker;
   patches.replace(engine, 'trackTensor', (track) => (tensor, backend) => {
     track.call(engine, tensor, backend);
     try {
+      calls.rankOfNextBirth = tensor.shape.length;
       if (patches.active) births.born(tensor);
     } catch (error) {
       tracker.fault(error);

@@ -31,6 +31,8 @@ export class LeakWatch {
   readonly #collections: Collections;
   readonly #testimony: Testimony;
   readonly #membersByData = new WeakMap<object, Member>();
+  /** The sources of the tensors that the running op is the first to read. */
+  readonly #consumed: Source[] = [];
   readonly #startMs: number;
   #writtenMs: number;
   #writtenClock = 0;
@@ -68,12 +70,13 @@ export class LeakWatch {
   born(entry: Entry, tensor: Tensor): void {
     const { host, calls } = this.#tracker;
     const { stack, escapes } = entry.origin;
+    const known = stack.call.source;
     if (host.thorough) {
-      if (!escapes && !calls.isAtRest && !stack.source && !isVariable(tensor)) return;
-    } else if (!stack.source || stack.source.live === 0 || !stack.source.isClimbing) {
+      if (!escapes && !calls.isAtRest && !known && !isVariable(tensor)) return;
+    } else if (!known || known.live === 0 || !known.isClimbing) {
       return;
     }
-    const source = this.#sources.ofStack(stack);
+    const source = this.#sources.of(entry);
     if (!source.picks(this.#limits.sampleSize)) return;
     const member = new Member(source, entry.born);
     entry.trace = member;
@@ -96,16 +99,21 @@ export class LeakWatch {
     if (value instanceof Member) value.source.noteRead(value);
   }
 
-  read({ trace }: Entry): void {
+  read({ trace, born }: Entry): void {
+    if (trace === null) return;
+    if (trace instanceof Source) trace.noteUse(born);
     if (!(trace instanceof Member)) return;
-    const { source } = trace;
-    const { calls, host } = this.#tracker;
-    if (trace.lag === -1 && trace.round !== 0 && calls.op !== null) {
-      const [made, used] = [source.stack.caller, calls.origin().stack.caller];
+    if (trace.lag === -1 && trace.round !== 0 && this.#tracker.calls.op !== null) this.#consumed.push(trace.source);
+    trace.source.noteRead(trace);
+  }
+
+  /** Learns what kind of expression a source is part of, from the op that first reads its tensors. */
+  opEnded(stack: KnownStack | undefined): void {
+    for (let source = this.#consumed.pop(); source; source = this.#consumed.pop()) {
+      const [made, used] = [source.stack.caller, stack?.caller];
       source.traits.add(made?.file === used?.file && made?.line === used?.line ? 'chained' : 'op-input');
-      if (made && host.isAsyncFunction(made)) source.traits.add('async');
+      if (made && this.#tracker.host.isAsyncFunction(made)) source.traits.add('async');
     }
-    source.noteRead(trace);
   }
 
   dying({ trace }: Entry, isAssign: boolean): void {
@@ -124,9 +132,10 @@ export class LeakWatch {
     source.causeStack ??= cause;
   }
 
-  /** Called where no `tidy` is running. An update is one piece of work, however many it runs. */
+  /** Called where no `tidy` is running. A gradient call or an update is one piece of work, however many it runs. */
   atRest(): void {
-    if (this.#tracker.steps.phase !== 'update') this.#settle();
+    const { steps, engine } = this.#tracker;
+    if (steps.phase !== 'update' && steps.phase !== 'backward' && engine.state.gradientDepth === 0) this.#settle();
   }
 
   beforePoint(kind: PointRecord['kind']): void {
@@ -151,7 +160,7 @@ export class LeakWatch {
   /** Writes the facts of every source that has a live tensor, whether or not it grows. */
   writeAll(): void {
     this.#settle();
-    this.#testimony.write(this.#sources.all(), this.#progress(), true, ({ live }) => live > 0);
+    this.#testimony.write(this.#sources.all, this.#progress(), true, ({ live }) => live > 0);
   }
 
   #progress(): Progress {

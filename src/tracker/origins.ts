@@ -19,6 +19,8 @@ interface Learnt {
   /** The checks in a row that found the same stack, and the calls to let pass before the next. */
   agreed: number;
   skip: number;
+  /** It has been seen to stand for more than one line. */
+  isShared: boolean;
 }
 
 const MAX_SIGNATURES = 50_000;
@@ -29,6 +31,7 @@ const ALLOWANCE_PER_CALL = 1 / 256;
 const THOROUGH_FACTOR = 8;
 const CHECKS_BEFORE_TRUST = 8;
 const MAX_SKIP = 64;
+const MAX_SKIP_WHILE_GROWING = 7;
 
 /** Finds each call's stack, reading it once for each signature and again only where its tensors can leak. */
 export class Origins {
@@ -71,7 +74,7 @@ export class Origins {
     if (this.#exact.size >= MAX_SIGNATURES) this.#exact.clear();
     if (this.#rough.size >= MAX_SIGNATURES) this.#rough.clear();
     const read = this.read();
-    learnt = { read, carried: { ...read, inferred: true }, agreed: 0, skip: 0 };
+    learnt = { read, carried: { ...read, inferred: true }, agreed: 0, skip: 0, isShared: false };
     this.#exact.set(exact, learnt);
     this.#rough.set(rough, learnt);
     return read;
@@ -106,10 +109,18 @@ export class Origins {
     return stack.id;
   }
 
+  /** A rare leak can hide among a busy line's calls, and make that line seem to grow. */
+  #longestSkip({ isShared }: Learnt, { stack }: Origin): number {
+    if (this.#host.thorough) return 0;
+    if (!stack.call.source?.isGrowing) return MAX_SKIP;
+    return isShared ? 0 : MAX_SKIP_WHILE_GROWING;
+  }
+
   #check(learnt: Learnt): Origin {
     const read = this.read();
     learnt.agreed = read.stack.line === learnt.read.stack.line ? learnt.agreed + 1 : 0;
-    learnt.skip = this.#host.thorough ? 0 : Math.min(MAX_SKIP, 2 ** (learnt.agreed - CHECKS_BEFORE_TRUST) - 1);
+    learnt.isShared ||= learnt.agreed === 0;
+    learnt.skip = Math.min(this.#longestSkip(learnt, read), 2 ** (learnt.agreed - CHECKS_BEFORE_TRUST) - 1);
     if (read.stack !== learnt.read.stack || read.inferred !== learnt.read.inferred) {
       learnt.read = { ...read, escapes: true };
       learnt.carried = { ...read, escapes: true, inferred: true };

@@ -1,9 +1,19 @@
+import { SourceKeys } from '../core/leaks/source-keys.js';
 import type { LineTotals } from '../core/records.js';
 import { type Frame, type Stack, userFrameOf } from '../core/source-lines.js';
 import type { Source } from './leaks/source.js';
 
 /** TF.js's ways to make a tensor with no op. A bundler may add `$1` to a name. */
 const MAKER = /^(?:.*\.)?(tensor(?:\dd)?|scalar|zeros|ones|fill|range|linspace|decode[A-Z]\w+)(?:\$\d+)?$/;
+
+/** What the stacks of one call share, though they differ far out or in the depth of a recursion. */
+export interface Call {
+  /** Null until a tensor from here has outlived every `tidy`. */
+  source: Source | null;
+  /** The pieces of work in which it ran, and the latest of them. */
+  repeats: number;
+  lastWork: number;
+}
 
 export interface KnownStack {
   frames: Stack;
@@ -15,11 +25,7 @@ export interface KnownStack {
   maker: string;
   /** Its innermost frame outside TF.js. */
   caller: Frame | undefined;
-  /** Null until a tensor from here has outlived every `tidy`. */
-  source: Source | null;
-  /** The pieces of work in which it ran, and the latest of them. */
-  repeats: number;
-  lastWork: number;
+  call: Call;
 }
 
 interface Branch {
@@ -40,6 +46,8 @@ function makerOf(frames: Stack): string {
 export class StackTable {
   readonly lines = new Map<string, LineTotals>();
   size = 0;
+  readonly calls = new Map<string, Call>();
+  readonly #keys = new SourceKeys();
   readonly #root: Branch = { next: null, stack: null };
 
   intern(frames: Stack): KnownStack {
@@ -60,8 +68,10 @@ export class StackTable {
   #describe(frames: Stack): KnownStack {
     this.size++;
     const caller = frames.find(({ owner }) => owner !== 'tfjs');
-    const line = this.#lineOf(frames);
-    return { frames, id: null, line, maker: makerOf(frames), caller, source: null, repeats: 0, lastWork: -1 };
+    const key = this.#keys.of(frames);
+    const call = this.calls.get(key) ?? { source: null, repeats: 0, lastWork: -1 };
+    this.calls.set(key, call);
+    return { frames, id: null, line: this.#lineOf(frames), maker: makerOf(frames), caller, call };
   }
 
   #lineOf(frames: Stack): LineTotals | null {

@@ -6,7 +6,7 @@ import { innerFrames, passesThrough } from './stacks.js';
 const DATA_PACKAGE = /[\\/+]tfjs-data[\\/@]/;
 
 /** Says why a source's tensors were left behind, from the most telling sign to the least. */
-export function causeOf({ traits, sample, freed }: SourceFacts, stack: Stack, live: number): LeakCause {
+export function causeOf({ traits, sample, freed, count }: SourceFacts, stack: Stack, live: number): LeakCause {
   const has = (trait: Trait): boolean => traits.includes(trait);
   if (has('recompiled')) return 'tfjs-recompile';
   if (has('shared-layer')) return 'tfjs-shared-layer';
@@ -19,7 +19,8 @@ export function causeOf({ traits, sample, freed }: SourceFacts, stack: Stack, li
   if (has('in-open-scope')) return 'open-scope';
   if (has('kept')) return 'kept';
   if (sample.readLater > sample.size / 2 && !has('async')) return 'collection';
-  if (freed >= Math.max(2, live / 10)) return 'thrown-error';
+  const sparesSomeRounds = count !== null && count.last.round - count.first.round >= 1.05 * count.highs;
+  if (sparesSomeRounds && freed >= Math.max(2, live / 20)) return 'thrown-error';
   if (innerFrames(stack).some(({ file }) => DATA_PACKAGE.test(file))) return 'dataset-element';
   if (passesThrough(stack, /(?:^|\.)(?:backpropagateGradients|gradients)$/)) return 'gradients';
   if (has('chained')) return 'chain-intermediates';

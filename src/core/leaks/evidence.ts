@@ -70,6 +70,8 @@ export interface SourceFacts {
   variablesMade: number;
   /** The rounds in which an old tensor was read. */
   reuseRounds: number;
+  /** The reads of old tensors since the count last rose. It stops at a few. */
+  usesSinceRise: number;
   sample: Sample;
   traits: Trait[];
   /** The stack of the call that is to blame, where it is not the one that allocates. */

@@ -51,9 +51,14 @@ interface Course {
   wasBuilding: boolean;
 }
 
-export function hasEnded({ first, last, gapClock, gapIterations }: Climb, run: Progress): boolean {
+function hasPaused({ last, gapClock }: Climb, run: Progress): boolean {
+  return run.clock - last.clock > 2 * gapClock + 8;
+}
+
+export function hasEnded(climb: Climb, run: Progress): boolean {
+  if (!hasPaused(climb, run)) return false;
+  const { first, last, gapIterations } = climb;
   const quiet = run.clock - last.clock;
-  if (quiet <= 2 * gapClock + 8) return false;
   return run.iterations - last.iterations > 2 * gapIterations + 2 || quiet > (last.clock - first.clock) / 2;
 }
 
@@ -97,13 +102,14 @@ function judgeUnread({ facts, cause }: Suspect, course: Course, run: RunState): 
   const isNeverGathered = NEVER_GATHERED.has(cause) || (cause === 'open-scope' && traits.includes('scopes-pile-up'));
   const isKnownHeld = sample.checked >= 2 && sample.lost === 0;
   const isModelNotYetRun = (cause === 'model' || cause === 'variable') && sample.read === 0 && !course.spansSteps;
-  if (isModelNotYetRun && (cause === 'model' || course.hasEnded)) return null;
+  if (isModelNotYetRun && (isKnownHeld || course.hasEnded)) return null;
+  if (isModelNotYetRun && cause === 'model') return occasions < EARLY_TO_SUSPECT ? null : 'unchecked';
   if (course.hasEnded) {
     if (course.wasBuilding || occasions < EARLY_TO_SUSPECT) return null;
     if (isNeverGathered) return share >= 0.2 ? 'leak' : null;
     return isKnownHeld ? null : 'unchecked';
   }
-  const isOneBurst = share < 0.05 && facts.returns === 0 && !course.spansSteps;
+  const isOneBurst = share < 0.05 && facts.returns === 0 && facts.freed === 0 && !course.spansSteps;
   if (isKnownHeld && (isOneBurst || course.isSlowing)) return null;
   if (isOneBurst) return occasions < EARLY_TO_SUSPECT || isNeverGathered ? null : 'unchecked';
   if (occasions < TO_CONVICT) return share >= 0.4 ? 'few' : null;
@@ -121,6 +127,8 @@ export function judgeCount(suspect: Suspect, run: RunState): Judgement {
   if (sample.lost >= 2 && course.occasions >= TO_PROVE) return judgeLost(suspect, course);
   // `fit` holds each epoch's figures as tensors, and disposes them when it returns.
   if (traits.includes('kept') && passesThrough(suspect.stack, /testLoop|onEpochEnd/)) return null;
+  const wasPreloaded = hasPaused(count, run) && suspect.facts.usesSinceRise >= 3;
+  if (wasPreloaded) return null;
   if (sample.old < Math.min(2, sample.size / 4) || sample.size === 0) return null;
   const isInUse = sample.oldInUse >= Math.min(2, 0.3 * sample.old);
   return isInUse ? judgeInUse(suspect, course) : judgeUnread(suspect, course, run);

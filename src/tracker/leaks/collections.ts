@@ -11,7 +11,7 @@ const FIRST_SAMPLE_AT = 4;
 /** Memory is sampled each time the iterations double, and more often while it rises, to see it level off. */
 const SAMPLE_SPACING = { calm: 2, rising: 1.25 };
 /** Upper bounds on the profiler's own heap: a point of the timeline, which stops growing, and a stack or signature. */
-const OWN_BYTES = { point: 2000, maxPoints: 2048, stack: 1500, signature: 300, kind: 700 };
+const OWN_BYTES = { point: 2000, maxPoints: 2048, stack: 1500, signature: 300, kind: 700, note: 500 };
 
 /** Learns from the garbage collector which tensors are lost, and how much memory is really held. */
 export class Collections {
@@ -99,9 +99,12 @@ export class Collections {
   }
 
   #ownBytes(): number {
-    const { origins, leaks } = this.#tracker;
+    const { origins, leaks, engine } = this.#tracker;
+    // An open scope holds disposed tensors, and each of those holds the ledger's note of it.
+    const listed = engine.state.scopeStack.reduce((count, { track }) => count + track.length, 0);
     return (
       Math.min(leaks.points, OWN_BYTES.maxPoints) * OWN_BYTES.point +
+      listed * OWN_BYTES.note +
       origins.stacks.size * OWN_BYTES.stack +
       origins.signaturesLearnt * OWN_BYTES.signature +
       Math.min(leaks.highestKind, 8192) * OWN_BYTES.kind

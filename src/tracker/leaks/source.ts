@@ -7,6 +7,7 @@ const LEAST_COUNT_HIGHS = 4;
 const LEAST_SIZE_HIGHS = 8;
 /** The losses that show a leak even where the count stays under an earlier high. */
 const LEAST_LOSSES_UNDER_A_HIGH = 5;
+const MOST_USES = 8;
 
 /** A tensor that is followed closely. */
 export class Member {
@@ -48,6 +49,8 @@ export class Source {
   variablesAtFirst = 0;
   variablesAtLast = 0;
   reuseRounds = 0;
+  /** Reads of its older tensors since its count last rose, up to a few. */
+  usesSinceRise = 0;
   /** The rounds since it last had no live tensor, as of the latest collection. */
   roundsAtCollection = 0;
   /** The pass under way: which settling it belongs to, and its largest tensor. */
@@ -107,6 +110,7 @@ export class Source {
     else if (lineChanges !== this.#lineChangesAtLast) this.returns++;
     this.#lineChangesAtLast = lineChanges;
     this.variablesAtLast = variablesMade;
+    this.usesSinceRise = 0;
     this.count.rise(this.live, this.rounds, now);
   }
 
@@ -121,7 +125,15 @@ export class Source {
     this.roundsAtCollection = 0;
   }
 
+  /** Any of its tensors was read, whether or not it is followed. */
+  noteUse(born: number): void {
+    const { climb } = this.count;
+    if (climb && this.usesSinceRise < MOST_USES && 2 * born < climb.first.clock + climb.last.clock)
+      this.usesSinceRise++;
+  }
+
   noteRead(member: Member): void {
+    this.noteUse(member.born);
     member.lag = member.round === 0 ? 0 : this.rounds - member.round;
     if (member.lag < Math.max(4, this.age / 2) || this.#lastReuseRound === this.rounds) return;
     this.#lastReuseRound = this.rounds;

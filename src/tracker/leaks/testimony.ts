@@ -69,7 +69,7 @@ export class Testimony {
         traits.add('scopes-pile-up');
       for (const scope of scopes) causeStack ??= leaks.buildups.openerOf(scope)?.stack ?? null;
     }
-    const { count, size, freed, returns, reuseRounds } = source;
+    const { count, size, freed, returns, reuseRounds, usesSinceRise } = source;
     return {
       stack,
       count: isGrowing && count.climb ? { ...count.climb } : null,
@@ -78,6 +78,7 @@ export class Testimony {
       returns,
       variablesMade: source.variablesAtLast - source.variablesAtFirst,
       reuseRounds,
+      usesSinceRise,
       sample,
       traits: [...traits],
       causeStack: causeStack && origins.idOf({ stack: causeStack }),
