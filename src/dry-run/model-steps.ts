@@ -90,13 +90,13 @@ export function runTraining(
   outputs: number[][],
   training: Training,
 ): void {
-  const model = whole.model ?? whole;
-  enlistWeights(tracker, model);
-  const optimizer = training.optimizer ?? model.optimizer_;
-  const loss = training.loss ?? model.loss;
+  enlistWeights(tracker, whole);
+  const optimizer = training.optimizer ?? whole.optimizer_;
+  const loss = training.loss ?? whole.loss;
   if (!optimizer || !loss) throw new InputError('the model is not compiled, so it needs an optimizer and a loss');
   enlist(tracker, Object.values(optimizer));
-  if (optimizer !== model.optimizer_ || loss !== model.loss) model.compile({ optimizer, loss, metrics: model.metrics });
+  if (optimizer !== whole.optimizer_ || loss !== whole.loss) whole.compile({ optimizer, loss, metrics: whole.metrics });
+  const model = whole.model ?? whole;
   const takesIndices = (at: number): boolean => /^sparse/i.test(model.lossFunctions[at]?.name ?? '');
   const targets =
     training.targets ??

@@ -117,6 +117,7 @@ export const TRANSLATIONS: RuleTable = {
   Identity: ([x]) => ({ ...x }),
   Multiply: asOp('Mul'),
   Mod: asOp('FloorMod'),
+  FloorDiv: (inputs) => infer('Cast', infer('FloorDiv', inputs, {}), { DstT: 'int32' }),
   Cast: ([x], { dtype }) => infer('Cast', [x], { DstT: dtype }),
   ArgMax: asOp('ArgMax', 'axis'),
   ArgMin: asOp('ArgMin', 'axis'),

@@ -9,7 +9,7 @@ const POOL_SHARE = 0.2;
 const LARGE_POOL = 8192 * MIB;
 
 export function wantedMargin(poolBytes: number, { largestBytes, scratchBytes }: Needs): number {
-  return Math.floor(Math.max(POOL_SHARE * poolBytes, 0.1 * poolBytes + largestBytes + scratchBytes));
+  return Math.floor(Math.max(POOL_SHARE * poolBytes, 0.15 * poolBytes + largestBytes / 2 + scratchBytes));
 }
 
 export function marginOf(poolBytes: number, needs: Needs): number {

@@ -45,9 +45,7 @@ function ceilingWarning({ largest, ceiling }: Found, what: keyof Setting, next: 
     return [
       `The peak stops growing with the ${what}, so the search stopped there. Check that the script uses {${what}}, and has data enough.`,
     ];
-  return [
-    `The ${what} is held down by the program, not by the memory: ${failureAt(next, ceiling.failure.split('\n')[0] ?? '')}`,
-  ];
+  return [`The ${what} is held down by the program, not by the memory: ${failureAt(next, ceiling.failure)}`];
 }
 
 function* traceSearched(

@@ -93,7 +93,7 @@ export function traceModel(job: ModelJob, setting: Setting): Outcome {
     return traceIn(engine, job, setting);
   } catch (error) {
     if (error instanceof InputError) throw error;
-    return { failure: `the model failed (${messageOf(error)})` };
+    return { failure: `the model failed (${messageOf(error).split('\n')[0]})` };
   } finally {
     resume?.();
   }

@@ -16,7 +16,8 @@ import { newDryRun } from './kept-runs.js';
 import { NOTES_VARIABLE, notesFile, REQUEST_VARIABLE } from './script-protocol.js';
 
 const PRELOAD = new URL('./preload.js', import.meta.url);
-const LAST_LINES = 15;
+const LAST_LINES = 3;
+const MAX_QUOTED = 500;
 const INTERRUPTS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'];
 /** With fewer, no pass has run with the optimizer's state in memory. */
 const STEADY_UPDATES = 2;
@@ -37,12 +38,11 @@ function fillIn({ words, isCommand }: Program, { batch, size }: Setting): Progra
   };
 }
 
-/** How the script ended, and then its last words. */
+/** Adds the script's last error, or else its last words. */
 function describeFailure(what: string, stderr: string): string {
-  const lines = stderr.split('\n').filter((line) => line.trim() !== '' && !/^\s+at |^Node\.js v/.test(line));
-  const error = lines.findLast((line) => /^\w*Error\b/.test(line));
-  const shown = error ? [] : lines.slice(-LAST_LINES);
-  return [error ? `${what} (${error})` : what, ...shown].map((line) => line.slice(0, 400)).join('\n');
+  const lines = stderr.split('\n').filter((line) => /\w/.test(line) && !/^\s+at |^Node\.js v/.test(line));
+  const words = lines.findLast((line) => /^[\w ]*Error\b/.test(line)) ?? lines.slice(-LAST_LINES).join(' / ');
+  return words === '' ? what : `${what} (${words.trim().slice(0, MAX_QUOTED)})`;
 }
 
 function describeEnd({ exitCode, signal }: RunEnd): string {
@@ -127,8 +127,7 @@ export class ScriptTracer {
     if (notes.unapplied) throw new InputError(notes.unapplied);
     this.#hasTrained ||= trace.updates > 0;
     this.#request.mayTrain = this.#hasTrained;
-    if (!endedWell)
-      trace.warnings.push(`After it had trained, ${failed(describeEnd(end)).split('\n')[0]}. The rest was not traced.`);
+    if (!endedWell) trace.warnings.push(`After it had trained, ${failed(describeEnd(end))}. The rest was not traced.`);
     if (steps === 0 && !notes.wasSaving)
       trace.warnings.push(
         'No training step and no prediction was found, so this is the peak of whatever else the script did.',
