@@ -11,6 +11,7 @@ export const oomRecordSchemas = [
     device: optionalText,
     requestedBytes: v.nullable(count),
     requestedShape: v.nullable(v.array(count)),
+    requestInferred: v.boolean(),
     op: optionalText,
     layer: optionalText,
     phase: v.picklist(PHASES),

@@ -3,16 +3,18 @@ import { appendFileSync, closeSync, fstatSync, openSync, readSync, truncateSync 
 import path from 'node:path';
 import { renderExitSummary } from '../../reporters/summary.js';
 import { messageOf } from '../core/input-error.js';
-import type { RunEnd } from '../core/records.js';
+import { diedOfMemory } from '../core/oom/deaths.js';
+import type { CaptureRecord, RunEnd } from '../core/records.js';
 import { CaptureEncoder } from '../formats/capture-encoder.js';
+import type { DeathWatch } from '../probes/death-watch.js';
 import { openProfile } from './open-profile.js';
 import { ReportFiles } from './report-files.js';
 import { CAPTURE_FILE } from './run-folder.js';
 import { say, writeStderr } from './say.js';
 import type { RunSettings } from './settings.js';
 
-/** Cuts off a last line that is not whole, and appends the end. */
-function appendEnd(capture: string, end: RunEnd): void {
+/** Cuts off a last line that is not whole, and appends the records. */
+function append(capture: string, records: CaptureRecord[]): void {
   const file = openSync(capture, 'r');
   const block = Buffer.alloc(65_536);
   let whole = 0;
@@ -23,7 +25,8 @@ function appendEnd(capture: string, end: RunEnd): void {
   }
   closeSync(file);
   truncateSync(capture, whole);
-  appendFileSync(capture, new CaptureEncoder().encode({ type: 'end', ...end }));
+  const encoder = new CaptureEncoder();
+  appendFileSync(capture, records.map((record) => encoder.encode(record)).join(''));
 }
 
 function isRunning(pid: number): boolean {
@@ -35,14 +38,16 @@ function isRunning(pid: number): boolean {
 }
 
 /** Writes the reports of the capture in `dir`, which has no end. `end` is how the launched program ended. */
-export function recoverCapture(dir: string, settings: RunSettings, end: RunEnd): void {
+export function recoverCapture(dir: string, settings: RunSettings, end: RunEnd, deaths: DeathWatch): void {
   const capture = path.join(dir, CAPTURE_FILE);
   try {
     const { recording } = openProfile(capture);
     // A process that the program left running will finish its own report.
     if (!recording || recording.end || isRunning(recording.run.pid)) return;
     // After a clean end, the capture was cut off by something else: a terminated worker, a killed child, a full disk.
-    if (end.exitCode !== 0) appendEnd(capture, end);
+    const death = deaths.evidence(recording.run.pid);
+    if (end.exitCode !== 0) append(capture, [death, { type: 'end', ...end }]);
+    else if (diedOfMemory(death, recording.latest)) append(capture, [death]);
     const profile = openProfile(capture);
     const reportPath = new ReportFiles(dir, settings.runId).finish(profile);
     if (settings.printsSummary) writeStderr(renderExitSummary(profile, reportPath));

@@ -1,6 +1,7 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import path from 'node:path';
 import type { RunEnd } from '../core/records.js';
+import { DeathWatch } from '../probes/death-watch.js';
 import { type LaunchOptions, launch, type Program } from './launch.js';
 import { CAPTURE_FILE, captureFolders, removeUnusedFolder } from './run-folder.js';
 import type { RunSettings } from './settings.js';
@@ -28,16 +29,22 @@ export async function runProgram(
   settings: RunSettings,
   options?: LaunchOptions,
 ): Promise<ProgramRun> {
-  const end = await launch(program, settings, options).catch((error) => {
-    removeUnusedFolder(settings);
-    throw error;
-  });
-  const folders = captureFolders(settings);
-  for (const dir of folders) {
-    if (hasEnd(path.join(dir, CAPTURE_FILE))) continue;
-    // Loaded late, since it brings in every reader and reporter, and most runs do not need it.
-    const { recoverCapture } = await import('./recovery.js');
-    recoverCapture(dir, settings, end);
+  const deaths = new DeathWatch();
+  try {
+    const env = { ...options?.env, ...deaths.env };
+    const end = await launch(program, settings, { ...options, env }).catch((error) => {
+      removeUnusedFolder(settings);
+      throw error;
+    });
+    const folders = captureFolders(settings);
+    for (const dir of folders) {
+      if (hasEnd(path.join(dir, CAPTURE_FILE))) continue;
+      // Loaded late, since it brings in every reader and reporter, and most runs do not need it.
+      const { recoverCapture } = await import('./recovery.js');
+      recoverCapture(dir, settings, end, deaths);
+    }
+    return { end, folders };
+  } finally {
+    deaths.close();
   }
-  return { end, folders };
 }

@@ -1,9 +1,59 @@
+// Evidence of why a process died, for deaths that leave it no time to write any.
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { isMainThread } from 'node:worker_threads';
 import type { DeathRecord } from '../core/oom/facts.js';
+import { attempt } from './attempt.js';
+import { HostMemory } from './host-memory.js';
+import type { Gauges } from './source.js';
 
+const DIR_VARIABLE = 'TFJS_MEMLAB_FATAL_DIR';
+
+interface NodeReport {
+  header: { event: string };
+  javascriptHeap: { usedMemory: number; memoryLimit: number };
+}
+
+/**
+ * In the profiled process: has Node write its report on a fatal error, where a launcher waits to read it. A program
+ * that has set up Node's reports for itself is left alone.
+ */
+export function reportFatalErrors(): void {
+  const dir = process.env[DIR_VARIABLE];
+  const { report } = process;
+  if (!dir || !isMainThread || !report) return;
+  const { filename, directory, reportOnFatalError, reportOnSignal, reportOnUncaughtException } = report;
+  if (filename || directory || reportOnFatalError || reportOnSignal || reportOnUncaughtException) return;
+  report.filename = path.join(dir, `${process.pid}.json`);
+  report.reportOnFatalError = true;
+}
+
+function fullHeapIn(file: string): DeathRecord['fullHeap'] {
+  const { header, javascriptHeap } = JSON.parse(readFileSync(file, 'utf8')) as NodeReport;
+  const { usedMemory: usedBytes, memoryLimit: limitBytes } = javascriptHeap;
+  const isFull = header.event.includes('JavaScript heap out of memory');
+  return isFull && Number.isInteger(usedBytes) && Number.isInteger(limitBytes) ? { usedBytes, limitBytes } : null;
+}
+
+/** In the launcher: made before the program starts, and closed once its reports are written. */
 export class DeathWatch {
-  readonly env: Record<string, string> = {};
-  evidence(_pid: number): DeathRecord {
-    return { type: 'death', fullHeap: null, reading: {} };
+  /** Node's reports hold the environment, so they go to a private folder that is then removed. */
+  readonly #dir = attempt(() => mkdtempSync(path.join(tmpdir(), 'tfjs-memlab-')));
+  /** For the program's environment. */
+  readonly env: Record<string, string> = this.#dir ? { [DIR_VARIABLE]: this.#dir } : {};
+
+  evidence(pid: number): DeathRecord {
+    const dir = this.#dir;
+    const host = new HostMemory();
+    const reading: Gauges = {};
+    host.addLimits(reading);
+    host.addUse(reading);
+    return { type: 'death', fullHeap: dir ? attempt(() => fullHeapIn(path.join(dir, `${pid}.json`))) : null, reading };
   }
-  close(): void {}
+
+  close(): void {
+    const dir = this.#dir;
+    if (dir) attempt(() => rmSync(dir, { recursive: true, force: true }));
+  }
 }

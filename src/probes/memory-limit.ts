@@ -12,7 +12,5 @@ export function memoryLimitEnvironment(bytes: number): Record<string, string> {
     TF_CPU_BFC_MEM_LIMIT_IN_MB: String(Math.floor(bytes / MIB)),
     // An empty value would be dropped on Windows.
     CUDA_VISIBLE_DEVICES: '-1',
-    // With oneDNN on, TensorFlow 2.9 takes MKL's allocator, which ignores the limit.
-    TF_ENABLE_ONEDNN_OPTS: '0',
   };
 }

@@ -1,40 +1,102 @@
-import { getHeapStatistics } from 'node:v8';
-import type { BackendFacts, Probe } from '../core/probe.js';
-import { loadKoffi } from './koffi.js';
+import type { BackendFacts, Probe, ReadingDepth } from '../core/probe.js';
+import { attempt } from './attempt.js';
+import { beforeBindingLoads } from './binding-watch.js';
+import { reportFatalErrors } from './death-watch.js';
+import { HostMemory } from './host-memory.js';
+import { hostSource } from './host-source.js';
+import { type Koffi, loadKoffi } from './koffi.js';
+import { type BackendMemory, nativeMemory } from './native-memory.js';
+import { proveRoute } from './proof.js';
+import type { Gauges, Source } from './source.js';
 
-function sourceFor({ name, wasmHeapBytes }: BackendFacts): [string, () => number] {
-  if (wasmHeapBytes) return ['wasm heap', wasmHeapBytes];
-  if (name !== 'tensorflow') return ['array buffers', () => process.memoryUsage().arrayBuffers];
-  try {
-    const call = loadKoffi()?.load('libc.so.6').func('mallinfo2', 'void', ['void *']);
-    const fields = new BigUint64Array(10);
-    const read = (): number => {
-      call?.(fields);
-      return Number(fields[4]) + Number(fields[7]);
-    };
-    if (call && process.arch === 'x64') return ['mallinfo2', read];
-  } catch {
-    // Not glibc.
-  }
-  return ['RSS', process.memoryUsage.rss];
+/** The most that the wasm backend's builds let their heap grow to. */
+const WASM_LIMIT_BYTES = 2 ** 32 - 2 ** 16;
+/** TensorFlow copies an array that is not aligned to this. */
+const SHARED_ALIGNMENT = 64n;
+/** V8 may keep a smaller array inside its heap, where it has no fixed address. */
+const SMALLEST_FIXED_ARRAY = 256;
+
+function simpleMemory(
+  device: string,
+  backend: string,
+  source: string,
+  read: () => number,
+  limit: number,
+): BackendMemory {
+  const [allocatedGauge, limitGauge] = [`${device}/allocated`, `${device}/limit`];
+  const addGauges: Source = (reading) => {
+    reading[allocatedGauge] = read();
+    reading[limitGauge] = limit;
+  };
+  return { devices: [{ device, backend, source }], sources: [addGauges] };
 }
 
-export function createProbe({ planned }: { planned: boolean; warn?: (message: string) => void }): Probe {
-  const gauges = new Map<string, () => number>();
+class MemoryProbe implements Probe {
+  readonly #warn: (message: string) => void;
+  /** By the backend's name, since a backend that is removed and started again has the same memory under it. */
+  readonly #backends = new Map<string, BackendMemory>();
+  #host: { memory: HostMemory; source: Source } | null = null;
+  #sources: Source[] = [];
+  /** Set while native TensorFlow runs on the CPU. */
+  #koffi: Koffi | null = null;
+
+  constructor(warn: (message: string) => void) {
+    this.#warn = warn;
+    attempt(reportFatalErrors);
+    beforeBindingLoads((binding) => proveRoute(binding));
+  }
+
+  attach(facts: BackendFacts): BackendMemory['devices'] {
+    if (!this.#host) {
+      const memory = new HostMemory();
+      this.#host = { memory, source: hostSource(memory) };
+    }
+    const known = facts.wasmHeapBytes ? undefined : this.#backends.get(facts.name);
+    const memory = known ?? this.#memoryOf(facts, this.#host.memory);
+    this.#backends.set(facts.name, memory);
+    this.#sources = [...[...this.#backends.values()].flatMap(({ sources }) => sources), this.#host.source];
+    return memory.devices;
+  }
+
+  read(depth: ReadingDepth, heldBytes = 0): Gauges {
+    const reading: Gauges = {};
+    for (const source of this.#sources) source(reading, depth, heldBytes);
+    return reading;
+  }
+
+  sharesArray(values: ArrayBufferView): boolean {
+    if (!this.#koffi || values.byteLength < SMALLEST_FIXED_ARRAY) return false;
+    return this.#koffi.address(values) % SHARED_ALIGNMENT === 0n;
+  }
+
+  lacksRoomFor(bytes: number): boolean {
+    return this.#backends.get('tensorflow')?.lacksRoomFor?.(bytes) ?? false;
+  }
+
+  #memoryOf(facts: BackendFacts, host: HostMemory): BackendMemory {
+    const { name, wasmHeapBytes, usesGpu } = facts;
+    // Each backend has a source of its own, so the first to run on the CPU takes that name, and a later one says which.
+    const isTaken = [...this.#backends.values()].some(({ devices }) => devices[0].device === 'cpu');
+    const cpuName = isTaken ? `cpu:${name === 'cpu' ? 'js' : name}` : 'cpu';
+    if (wasmHeapBytes) {
+      // The heap of a backend that was removed is gone.
+      const heapBytes = (): number => attempt(wasmHeapBytes) ?? 0;
+      return simpleMemory(name, name, 'wasm heap', heapBytes, Math.min(WASM_LIMIT_BYTES, host.limitBytes));
+    }
+    if (name === 'cpu') {
+      return simpleMemory(cpuName, name, 'array buffers', () => process.memoryUsage().arrayBuffers, host.limitBytes);
+    }
+    if (name !== 'tensorflow') return { devices: [{ device: name, backend: name, source: null }], sources: [] };
+    if (!usesGpu) this.#koffi = loadKoffi();
+    return nativeMemory(facts, { cpuName, host, hasArrayDevice: () => this.#backends.has('cpu'), warn: this.#warn });
+  }
+}
+
+/** In a dry run (`planned`) the tensors have no data, so nothing is read. */
+export function createProbe({ planned, warn }: { planned: boolean; warn?: (message: string) => void }): Probe {
+  if (!planned) return new MemoryProbe(warn ?? (() => {}));
   return {
-    attach(backend) {
-      const device = backend.usesGpu ? 'gpu:0' : backend.wasmHeapBytes ? 'wasm' : 'cpu';
-      if (planned || backend.usesGpu) return [{ device, backend: backend.name, source: null }];
-      const [source, read] = sourceFor(backend);
-      gauges.set(`${device}/allocated`, read);
-      gauges.set('rss', process.memoryUsage.rss);
-      gauges.set('heapUsed', () => getHeapStatistics().used_heap_size);
-      return [{ device, backend: backend.name, source }];
-    },
-    read() {
-      const reading: Record<string, number> = {};
-      for (const [gauge, read] of gauges) reading[gauge] = read();
-      return reading;
-    },
+    attach: ({ name, usesGpu }) => [{ device: usesGpu ? 'gpu:0' : 'cpu', backend: name, source: null }],
+    read: () => ({}),
   };
 }

@@ -19,6 +19,8 @@ export interface FailureRecord {
   device: string | null;
   requestedBytes: number | null;
   requestedShape: readonly number[] | null;
+  /** The error gave no size, so the request was worked out from the kernel's inputs. */
+  requestInferred: boolean;
   op: string | null;
   layer: string | null;
   phase: Phase;

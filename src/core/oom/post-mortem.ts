@@ -1,0 +1,52 @@
+import type { Site } from '../source-lines.js';
+import type { FailureRecord } from './facts.js';
+
+/** What a request ran into. `array` is the longest typed array that V8 makes. */
+export type LimitKind = 'pool' | 'wasm' | 'address' | 'cgroup' | 'machine' | 'heap' | 'array';
+
+/** How memory stood against the limit that was met. */
+export interface Room {
+  limitKind: LimitKind;
+  inUseBytes: number | null;
+  limitBytes: number | null;
+  freeBytes: number | null;
+  /** The largest block that could have been had. */
+  largestFreeBytes: number | null;
+  /** What other processes held, at the least. */
+  othersBytes: number | null;
+}
+
+export interface Leaked {
+  bytes: number;
+  /** Of the largest part. */
+  site: Site | null;
+  /** False for tensors that piled up, where the run cannot show that they would never have been freed. */
+  isProven: boolean;
+  /** It grew from step to step, or the program had lost hold of it. Otherwise it may be data that was set up once. */
+  isOngoing: boolean;
+}
+
+/** The evidence for a cause. */
+export interface PostMortem extends Pick<Room, 'limitKind' | 'freeBytes' | 'othersBytes'> {
+  /** Null where the process was ended from outside an op: by V8, or by the kernel. */
+  failure: Omit<FailureRecord, 'type' | 'site' | 'requestedBytes'> | null;
+  step: number | null;
+  /** How many allocations failed. The last is described. */
+  failures: number;
+  /** An earlier one failed in a backward pass, which strands that pass's tensors. */
+  hasStranded: boolean;
+  leaked: Leaked | null;
+  /** Where the step's tensors had outgrown those of every earlier step. */
+  stepGrowth: { beforeBytes: number; nowBytes: number } | null;
+}
+
+export interface OutOfMemory {
+  cause: 'leak' | 'larger-input' | 'fragmentation' | 'other-process' | 'host-limit' | 'too-large' | 'unknown';
+  requestedBytes: number | null;
+  inUseBytes: number | null;
+  limitBytes: number | null;
+  largestFreeBytes: number | null;
+  site: Site | null;
+  /** Only a capture has it. */
+  details?: PostMortem;
+}

@@ -1,0 +1,109 @@
+// Chooses how to read the memory of native TensorFlow: its own allocator where that is proven, else the best there is.
+import type { BackendFacts } from '../core/probe.js';
+import type { DeviceInfo } from '../core/reading.js';
+import { attempt } from './attempt.js';
+import { loadedBinding } from './binding-watch.js';
+import { cardSource } from './card-source.js';
+import type { HostMemory } from './host-memory.js';
+import { loadKoffi } from './koffi.js';
+import { openMallinfo } from './mallinfo.js';
+import { openNvml } from './nvml.js';
+import { poolLacksRoom, poolSource } from './pool-source.js';
+import { processHeapSource } from './process-heap-source.js';
+import { type MallocOverhead, proveRoute } from './proof.js';
+import type { Source } from './source.js';
+import { type Allocators, openAllocators, type Pool } from './tf-allocators.js';
+import { visibleCards } from './visible-cards.js';
+
+/** How one backend's memory is read. */
+export interface BackendMemory {
+  devices: [DeviceInfo, ...DeviceInfo[]];
+  sources: Source[];
+  lacksRoomFor?(bytes: number): boolean;
+}
+
+export interface Surroundings {
+  /** What to call the device, if it is the CPU. */
+  cpuName: string;
+  host: HostMemory;
+  hasArrayDevice(): boolean;
+  warn(message: string): void;
+}
+
+interface Route extends Partial<Allocators> {
+  overhead?: MallocOverhead | null;
+  refusal?: string;
+}
+
+/** Reading the address space takes a file's read, which only a large copy is worth. */
+const LARGE_COPY_BYTES = 1024 ** 2;
+
+function findRoute(usesGpu: boolean): Route {
+  const binding = loadedBinding();
+  const koffi = loadKoffi();
+  if (!binding && process.platform === 'linux') return { refusal: 'its binding could not be told for sure' };
+  // What is cached may be of another machine that shares this home folder.
+  for (const afresh of [false, true]) {
+    const proof = proveRoute(binding ?? '', afresh);
+    if (proof.refusal !== undefined) return proof;
+    if (!koffi || !binding || usesGpu !== (proof.kind === 'gpu')) continue;
+    const allocators = attempt(() => openAllocators(koffi, binding, usesGpu));
+    if (allocators?.kind === proof.kind) return { ...allocators, overhead: proof.overhead };
+  }
+  return { refusal: 'a child process found another allocator than this one has' };
+}
+
+/** `pools` is absent where the allocator cannot be read. NVML is then no substitute, since it sees only the pool. */
+export function gpuMemory(backend: string, pools: Pool[] | undefined): BackendMemory {
+  const koffi = loadKoffi();
+  const nvml = koffi && openNvml(koffi);
+  const cards = koffi && nvml ? visibleCards(koffi, nvml, pools?.length ?? null) : [];
+  const infoOf = (at: number): DeviceInfo => ({ device: `gpu:${at}`, backend, source: pools ? 'BFC allocator' : null });
+  const further = Array.from({ length: Math.max(0, (pools ?? cards).length - 1) }, (_, at) => infoOf(at + 1));
+  const sources = [
+    ...(pools ?? []).map((pool, at) => poolSource(`gpu:${at}`, pool)),
+    ...cards.flatMap((card, at) => (card ? [cardSource(`gpu:${at}`, card)] : [])),
+  ];
+  return { devices: [infoOf(0), ...further], sources };
+}
+
+function poolMemory(backend: string, pool: Pool, isMkl: boolean, { cpuName, host }: Surroundings): BackendMemory {
+  return {
+    devices: [{ device: cpuName, backend, source: isMkl ? 'MKL allocator' : 'BFC allocator' }],
+    // MKL's limit is only the size of the machine.
+    sources: [poolSource(cpuName, pool, isMkl ? host.limitBytes : Infinity)],
+    lacksRoomFor: (bytes) => poolLacksRoom(pool, bytes),
+  };
+}
+
+function mallocMemory(facts: BackendFacts, route: Route, surroundings: Surroundings): BackendMemory {
+  const { cpuName, host, hasArrayDevice } = surroundings;
+  const { name: backend, handleCount = (): number => 0, startedLate = false } = facts;
+  const koffi = loadKoffi();
+  const mallinfo = koffi && openMallinfo(koffi);
+  const overhead = route.overhead ?? null;
+  const heap = processHeapSource(cpuName, { mallinfo, overhead, handleCount, startedLate, hasArrayDevice });
+  const limit = `${cpuName}/limit`;
+  const addLimit: Source = (reading) => {
+    reading[limit] = host.limitBytes;
+  };
+  return {
+    devices: [{ device: cpuName, backend, source: mallinfo ? 'mallinfo2' : 'RSS' }],
+    sources: [heap, addLimit],
+    lacksRoomFor(bytes) {
+      const room = bytes < LARGE_COPY_BYTES ? Infinity : host.addressRoom();
+      return bytes > room && bytes > room + (mallinfo?.().keptBytes ?? Infinity);
+    },
+  };
+}
+
+export function nativeMemory(facts: BackendFacts, surroundings: Surroundings): BackendMemory {
+  const route = findRoute(facts.usesGpu);
+  const hasPool = facts.usesGpu || /^(true|1)$/i.test(process.env.TF_CPU_ALLOCATOR_USE_BFC ?? '');
+  if (route.refusal && hasPool) surroundings.warn(`TensorFlow's allocator cannot be read: ${route.refusal}.`);
+  if (facts.usesGpu) return gpuMemory(facts.name, route.pools);
+  const pool = route.pools?.[0];
+  return pool
+    ? poolMemory(facts.name, pool, route.kind === 'mkl', surroundings)
+    : mallocMemory(facts, route, surroundings);
+}

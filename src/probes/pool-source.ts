@@ -1,0 +1,40 @@
+import { Allowance } from './allowance.js';
+import { PacedReading } from './paced-reading.js';
+import type { Source } from './source.js';
+import type { Pool } from './tf-allocators.js';
+
+/** The gauges of one BFC allocator. Its counters are read every time, and its chunk map as the clock allows. */
+export function poolSource(device: string, pool: Pool, hostLimitBytes = Infinity): Source {
+  const maps = new PacedReading(() => pool.chunkMap(), { tolerance: 0.02, reserve: new Allowance(0.03, 400) });
+  const name = (gauge: string): string => `${device}/${gauge}`;
+  const [allocated, peak, limit] = [name('allocated'), name('peak'), name('limit')];
+  const [padding, requested, mapCarried] = [name('padding'), name('requested'), name('mapCarried')];
+  const [poolSize, largestFree] = [name('pool'), name('largestFree')];
+  return (reading, depth, heldBytes) => {
+    const stats = pool.stats();
+    reading[allocated] = stats.inUseBytes;
+    const map = maps.at(depth, heldBytes);
+    if (map) {
+      const { inUseBytes, requestedBytes, poolBytes, largestFreeBytes } = map.value;
+      reading[padding] = inUseBytes - requestedBytes;
+      // What was requested for anything but tensors is taken to be as it was.
+      reading[requested] = requestedBytes + (heldBytes - map.heldBytes);
+      reading[mapCarried] = Number(map.carried);
+      reading[largestFree] = largestFreeBytes;
+      reading[poolSize] = poolBytes;
+    }
+    reading[peak] = stats.peakBytes;
+    if (stats.limitBytes !== null) reading[limit] = Math.min(stats.limitBytes, hostLimitBytes);
+  };
+}
+
+/** Below this share of what is free, a block fails only in a pool of hundreds of equal splinters. */
+const WORTH_A_MAP = 1 / 256;
+
+/** Whether a block is sure not to fit: no free chunk holds it, and the pool cannot grow by that much. */
+export function poolLacksRoom(pool: Pool, bytes: number): boolean {
+  const { inUseBytes, limitBytes } = pool.stats();
+  if (limitBytes === null || bytes < (limitBytes - inUseBytes) * WORTH_A_MAP) return false;
+  const { poolBytes, largestFreeBytes } = pool.chunkMap();
+  return bytes > Math.max(largestFreeBytes, limitBytes - poolBytes);
+}

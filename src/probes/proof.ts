@@ -1,0 +1,101 @@
+// Says whether the route to TensorFlow's allocator is safe for one binding, by trying it in a child process.
+import { spawnSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { mkdirSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import path from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { attempt } from './attempt.js';
+import { loadKoffi } from './koffi.js';
+import type { Allocators } from './tf-allocators.js';
+
+/** What TensorFlow takes from malloc beyond its tensors' data, as the child measured it. */
+export interface MallocOverhead {
+  /** At its first op. */
+  startBytes: number;
+  /** For each live tensor. */
+  handleBytes: number;
+}
+
+export type Proof =
+  | { kind: Allocators['kind']; overhead: MallocOverhead | null; refusal?: undefined }
+  /** Why the route may not be taken. */
+  | { refusal: string };
+
+const CHILD = fileURLToPath(new URL('./proof-child.js', import.meta.url));
+const ROUTE = fileURLToPath(new URL('./tf-allocators.js', import.meta.url));
+/** Starting CUDA can take long. */
+const TIMEOUT_MS = 60_000;
+/** These choose the allocator. */
+const VARIABLES = [
+  'TF_CPU_ALLOCATOR_USE_BFC',
+  'TF_ENABLE_ONEDNN_OPTS',
+  'TF_GPU_ALLOCATOR',
+  'CUDA_VISIBLE_DEVICES',
+  'LD_LIBRARY_PATH',
+  'LD_PRELOAD',
+];
+const known = new Map<string, Proof>();
+
+/** Changes with the binding, its TensorFlow, the driver, the choice of allocator and our own route. */
+function keyOf(binding: string, koffiVersion: string): string {
+  const libraryDir = path.join(binding, '..', '..', '..', 'deps', 'lib');
+  const libraries = (attempt(() => readdirSync(libraryDir)) ?? []).filter((name) => name.startsWith('libtensorflow'));
+  const files = [binding, ...libraries.map((name) => path.join(libraryDir, name))].map((file) => {
+    const stats = attempt(() => statSync(file));
+    return [file, stats?.size, stats?.mtimeMs];
+  });
+  const texts = ['/proc/driver/nvidia/version', ROUTE, CHILD].map((file) => attempt(() => readFileSync(file, 'utf8')));
+  const facts = [files, texts, koffiVersion, process.version, VARIABLES.map((name) => process.env[name])];
+  return createHash('sha256').update(JSON.stringify(facts)).digest('hex').slice(0, 32);
+}
+
+function parseProof(text: string): Proof | null {
+  const proof = attempt(() => JSON.parse(text) as Proof | null);
+  if (proof?.refusal !== undefined) return { refusal: String(proof.refusal) };
+  if (typeof proof?.kind !== 'string') return null;
+  const { overhead } = proof;
+  return overhead === null || [overhead?.startBytes, overhead?.handleBytes].every(Number.isInteger) ? proof : null;
+}
+
+function runChild(binding: string): Proof | null {
+  const { NODE_OPTIONS: _preloads, ...inherited } = process.env;
+  // The child must not take the whole card, nor be held to the pool that the program rehearses.
+  const env = { ...inherited, TF_FORCE_GPU_ALLOW_GROWTH: 'true', TF_CPU_BFC_MEM_LIMIT_IN_MB: '256' };
+  const { status, stdout } = spawnSync(process.execPath, [CHILD, binding], {
+    env,
+    encoding: 'utf8',
+    stdio: ['ignore', 'pipe', 'ignore'],
+    timeout: TIMEOUT_MS,
+    killSignal: 'SIGKILL',
+  });
+  return status === 0 ? parseProof(stdout) : null;
+}
+
+function cacheFile(key: string): string {
+  return path.join(process.env.XDG_CACHE_HOME || path.join(homedir(), '.cache'), 'tfjs-memlab', `proof-${key}.json`);
+}
+
+function save(file: string, proof: Proof): void {
+  const draft = `${file}.${process.pid}`;
+  mkdirSync(path.dirname(file), { recursive: true });
+  writeFileSync(draft, JSON.stringify(proof));
+  renameSync(draft, file);
+}
+
+/** `afresh` passes over what is cached, for when this process has shown that it no longer holds. */
+export function proveRoute(binding: string, afresh = false): Proof {
+  if (process.platform !== 'linux' || process.arch !== 'x64') return { refusal: 'that takes Linux on x86-64' };
+  const koffi = loadKoffi();
+  if (!koffi) return { refusal: 'the optional package koffi is not installed' };
+  const key = keyOf(binding, koffi.version);
+  let proof = afresh ? null : (known.get(key) ?? attempt(() => parseProof(readFileSync(cacheFile(key), 'utf8'))));
+  if (!proof) {
+    const found = runChild(binding);
+    // A child that failed is not cached: it may only have found the card full.
+    if (found) attempt(() => save(cacheFile(key), found));
+    proof = found ?? { refusal: 'a trial in a child process failed' };
+  }
+  known.set(key, proof);
+  return proof;
+}

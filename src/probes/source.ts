@@ -1,0 +1,14 @@
+import type { ReadingDepth } from '../core/probe.js';
+
+export type Gauges = Record<string, number>;
+
+/** Adds its gauges to a reading. docs/gap.md lists them all. */
+export type Source = (reading: Gauges, depth: ReadingDepth, heldBytes: number) => void;
+
+/** Copies the figures that are known. */
+export function setKnown(reading: Gauges, prefix: string, figures: Record<string, number | null>): void {
+  for (const name in figures) {
+    const value = figures[name];
+    if (typeof value === 'number') reading[prefix + name] = value;
+  }
+}

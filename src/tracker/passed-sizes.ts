@@ -1,0 +1,96 @@
+import type { Extent } from '../core/oom/facts.js';
+import { elementsOf } from '../core/snapshot.js';
+import type { Origin } from './origins.js';
+import type { KnownStack } from './stack-table.js';
+import type { KernelCall, Tensor } from './tfjs-types.js';
+import type { Tracker } from './tracker.js';
+
+interface Passed {
+  /** The largest in the rounds before `round`, and the largest so far. */
+  before: Extent | null;
+  largest: Extent;
+  round: string;
+}
+
+/** After the first kernels, only those with a tensor this large are noted, so that small ops stay cheap. */
+const FIRST_KERNELS = 3000;
+const LARGE_ELEMENTS = 16_384;
+const MAX_PLACES = 20_000;
+
+function largestOf(call: KernelCall, result: unknown): Tensor | undefined {
+  let largest = (Array.isArray(result) ? result[0] : result) as Tensor | undefined;
+  for (const name in call.inputs) {
+    const input = call.inputs[name];
+    if (input && input.size > (largest?.size ?? -1)) largest = input;
+  }
+  return largest;
+}
+
+/** The largest tensor that each op has handled at each place, which shows whether a failing one had grown. */
+export class PassedSizes {
+  readonly #tracker: Tracker;
+  readonly #places = new Map<string, Passed>();
+  readonly #lines = new WeakMap<KnownStack, string>();
+  #kernels = 0;
+
+  constructor(tracker: Tracker) {
+    this.#tracker = tracker;
+  }
+
+  note(call: KernelCall, result: unknown): void {
+    const tensor = largestOf(call, result);
+    const { calls } = this.#tracker;
+    if (!tensor || calls.op === null || !(tensor.size >= (this.#kernels++ < FIRST_KERNELS ? 0 : LARGE_ELEMENTS)))
+      return;
+    const key = this.#keyOf(calls.origin());
+    const round = this.#round();
+    const passed = this.#places.get(key);
+    const extent = { elements: tensor.size, shape: tensor.shape };
+    if (!passed) {
+      if (this.#places.size < MAX_PLACES) this.#places.set(key, { before: null, largest: extent, round });
+      return;
+    }
+    if (passed.round !== round) passed.before = passed.largest;
+    passed.round = round;
+    if (extent.elements > passed.largest.elements) passed.largest = extent;
+  }
+
+  /** Null where no earlier round passed this place. `shape` is of the tensor that could not be made. */
+  growthAt(
+    origin: Origin,
+    call: KernelCall | null,
+    shape: readonly number[] | null,
+  ): Record<'before' | 'now', Extent> | null {
+    const passed = this.#places.get(this.#keyOf(origin));
+    const before = passed?.round === this.#round() ? passed.before : passed?.largest;
+    const input = call ? largestOf(call, undefined) : undefined;
+    const largest = shape && elementsOf(shape) >= (input?.size ?? 0) ? shape : input?.shape;
+    if (!before || !largest) return null;
+    const now = { elements: elementsOf(largest), shape: largest };
+    // A tensor this small may have passed unnoted.
+    return now.elements < LARGE_ELEMENTS && now.elements > before.elements ? null : { before, now };
+  }
+
+  /** Within a step, the user's lines are only those of the call that began it, such as one `fit` of several. */
+  #keyOf({ stack }: Origin): string {
+    const { calls, labels, steps } = this.#tracker;
+    const where = steps.phase === 'outside' ? this.#linesOf(stack) : steps.phase;
+    return `${calls.op}\0${labels.place.layer}\0${where}`;
+  }
+
+  /** All of the user's frames: a helper that makes tensors is another place for each of its callers. */
+  #linesOf(stack: KnownStack): string {
+    let lines = this.#lines.get(stack);
+    if (lines === undefined) {
+      lines = stack.frames.flatMap(({ owner, file, line }) => (owner === 'user' ? `${line}:${file}` : [])).join();
+      this.#lines.set(stack, lines);
+    }
+    return lines;
+  }
+
+  /** A step, or an outermost scope. One pass through a model's ever larger layers is not growth. */
+  #round(): string {
+    const { engine, recorder, ledger } = this.#tracker;
+    return `${recorder.steps}:${engine.state.scopeStack[0]?.id ?? -ledger.clock}`;
+  }
+}
