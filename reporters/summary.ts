@@ -6,9 +6,10 @@ import { allocatedOf, categoriesOf, type Snapshot } from '../src/core/snapshot.j
 import { shortPath } from '../src/core/source-lines.js';
 import { formatBytes, formatCount, formatShare } from '../src/core/units.js';
 import { renderLeakVerdict } from './leak-verdict.js';
-import { renderOutOfMemory, renderSurroundings } from './out-of-memory.js';
+import { renderOutOfMemory } from './out-of-memory.js';
 import { renderPeakLine } from './peak-line.js';
 import { smallTable } from './small-table.js';
+import { renderSurroundings } from './surroundings.js';
 
 function tensorBytesOf(snapshot: Snapshot): number {
   return totalOf(categoriesOf(snapshot));
