@@ -63,3 +63,14 @@ export function plan(model: object, example: Planner.Example, options?: Planner.
   const planner: typeof Planner = createRequire(import.meta.url)('./node/plan/plan-model.js');
   return planner.planModel(model, example, options);
 }
+
+/**
+ * Fails if a function, sync or async, leaves tensors undisposed, other than those that it returns.
+ * Where the first call leaves some, it is called once more, to tell warm-up from a leak.
+ */
+export function assertNoLeaks<Value>(work: () => PromiseLike<Value>): Promise<Value>;
+export function assertNoLeaks<Value>(work: () => Value): Value;
+export function assertNoLeaks<Value>(work: () => Value | PromiseLike<Value>): Value | Promise<Value> {
+  if (typeof work !== 'function') throw new TypeError('assertNoLeaks takes a function');
+  return loadProfiler().assertNoLeaks(work);
+}

@@ -1,4 +1,14 @@
-export { markStep, measurePeak, nameTensor, plan, type StartOptions, snapshot, start, stop } from './api.js';
+export {
+  assertNoLeaks,
+  markStep,
+  measurePeak,
+  nameTensor,
+  plan,
+  type StartOptions,
+  snapshot,
+  start,
+  stop,
+} from './api.js';
 export type { Plan, PlanPoint } from './core/plan/plan.js';
 export type { RunResult } from './node/active-session.js';
 export type { PeakMeasurement } from './node/measure-peak.js';

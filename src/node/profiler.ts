@@ -1,3 +1,5 @@
 // All that the API and the preloads load on demand.
+
+export { assertNoLeaks } from './assert-no-leaks.js';
 export { measurePeak } from './measure-peak.js';
 export { joinRun, startRun } from './session.js';
