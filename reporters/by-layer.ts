@@ -44,7 +44,10 @@ function notesOf({ source }: Profile, { layers, total, forwardStep, foldedRows, 
     [foldedRows.bytes > 0, '(folded): the smallest rows of memprofile.txt, which name no layer. The capture has each.'],
     [source === 'pytorch_memlab', 'The layers and columns are inferred from names and shapes. Largest first.'],
     [source === 'memprofile.txt', 'Largest first: forward order and the memory after each layer need the capture.'],
-    [source === 'capture' && forwardStep === null && layers.length > 0, 'Largest first: no step ran these layers.'],
+    [
+      source === 'capture' && forwardStep === null && layers.length > 0,
+      'Largest first: no whole step ran these layers.',
+    ],
   ];
   return notes.filter(([applies]) => applies).map(([, note]) => note);
 }

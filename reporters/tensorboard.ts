@@ -5,8 +5,7 @@ import type { ScalarEvent } from './tensorboard-records.js';
 
 /**
  * The timeline's scalars beyond step `afterStep`, in MiB. A run with no steps has its samples, by their number.
- * `GPUmem` or `CPUmem` is the step's highest reading of allocated memory. Readings are taken between passes, so it is
- * the tensors' own peak where that is higher.
+ * `GPUmem` or `CPUmem` is the step's highest reading of allocated memory, or the tensors' peak where nothing was read.
  */
 export function scalarEvents({ run, devices, timeline }: Recording, afterStep: number): ScalarEvent[] {
   const tag = devices.some(({ device }) => device.startsWith('gpu')) ? 'GPUmem' : 'CPUmem';
@@ -21,7 +20,7 @@ export function scalarEvents({ run, devices, timeline }: Recording, afterStep: n
     const step = hasSteps ? lastStep : samples;
     if (step <= afterStep || (hasSteps && kind === 'sample')) continue;
     const values: ScalarEvent['values'] = categoryTags.map(([name, category]) => [name, peak[category] / MIB]);
-    values.push([tensorsTag, totalOf(peak) / MIB], [tag, Math.max(maxAllocatedBytes ?? 0, totalOf(peak)) / MIB]);
+    values.push([tensorsTag, totalOf(peak) / MIB], [tag, (maxAllocatedBytes ?? totalOf(peak)) / MIB]);
     events.push({ wallTime: (startMs + timeMs) / 1000, step, values });
   }
   return events;

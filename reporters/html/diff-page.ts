@@ -23,7 +23,8 @@ import { type Content, html } from './markup.js';
 const MAX_ROWS = 4000;
 const OPEN_ROWS = 25;
 const STYLE = `
-.verdict { font-size: 16px; margin-top: 6px; }
+.verdict { font-size: 16px; margin-top: 12px; }
+.verdict + .callout { margin-top: 6px; }
 .sides { display: grid; grid-template-columns: auto 1fr auto; gap: 6px 12px; align-items: center; margin-top: 12px; }
 .sides div { display: flex; height: 22px; }
 .sides i { box-shadow: inset -1px 0 var(--card); }

@@ -50,7 +50,7 @@ tbody th { font-weight: 400; }
 .total > *, tbody .total th { font-weight: 600; }
 .part > :first-child { padding-left: 28px; }
 .figure { text-align: right; }
-.wraps { white-space: normal; overflow-wrap: anywhere; min-width: 160px; }
+.wraps { white-space: normal; overflow-wrap: break-word; max-width: 400px; }
 .track { width: 34%; min-width: 90px; }
 .track i { display: block; height: 10px; border-radius: 2px; }
 .plain { background: var(--muted); }

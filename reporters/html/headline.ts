@@ -34,7 +34,9 @@ function findings(profile: Profile): Content {
     leaks?.verdict === 'leak' ? 'This run leaks' : leaks?.verdict === 'suspect' ? 'This run may leak' : null;
   return [
     outOfMemory && alarm('This run ran out of memory', renderOutOfMemory(profile)),
-    title ? alarm(title, verdict) : verdict !== '' && html`<p class="callout lines">${verdict.trimEnd()}</p>`,
+    title
+      ? alarm(title, verdict)
+      : verdict !== '' && html`<p class="callout">${verdict.trimEnd().replace('\n', '. ')}</p>`,
   ];
 }
 

@@ -1,8 +1,9 @@
 import { printable } from '../../src/core/printable.js';
-import { cwdOf, type Profile, type Recording, snapshotLabelled } from '../../src/core/profile.js';
+import { cwdOf, type Profile, type Recording } from '../../src/core/profile.js';
 import { gaugeOf, totalAllocated } from '../../src/core/reading.js';
 import type { Anatomy } from '../../src/core/records.js';
-import { allocatedOf, type Snapshot } from '../../src/core/snapshot.js';
+import type { Snapshot } from '../../src/core/snapshot.js';
+import { wasReadEarlier } from '../../src/core/views/by-phase.js';
 import { momentOf } from '../by-table.js';
 import type { PageData, PageOp } from './page-data.js';
 import { PageRows, packAmounts, Texts } from './page-rows.js';
@@ -31,7 +32,6 @@ function packAnatomy({ step, ops }: Anatomy, texts: Texts): PageData['anatomy'] 
 
 export function packData(profile: Profile, selected: Snapshot): PageData {
   const { recording } = profile;
-  const peak = snapshotLabelled(profile, 'peak');
   const texts = new Texts();
   const rows = new PageRows(cwdOf(profile));
   const listed = profile.snapshots.includes(selected) ? profile.snapshots : [...profile.snapshots, selected];
@@ -56,7 +56,7 @@ export function packData(profile: Profile, selected: Snapshot): PageData {
         changes: packAmounts(amounts),
       }),
     ),
-    allocatedAtPeak: peak ? allocatedOf(peak) : null,
+    readEarlier: points.some(({ point }) => wasReadEarlier(point.reading)),
     limitBytes: recording && limitOf(recording),
     anatomy,
   };

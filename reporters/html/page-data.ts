@@ -44,7 +44,8 @@ export interface PageData {
   /** The snapshot that the page opens on. */
   selected: number;
   timeline: PagePoint[];
-  allocatedAtPeak: number | null;
+  /** Some of the timeline's readings were carried over from earlier points. */
+  readEarlier: boolean;
   limitBytes: number | null;
   anatomy: { step: number; ops: PageOp[] } | null;
 }

@@ -23,7 +23,7 @@ function subjectOf({ source, steps, recording }: Profile): string {
   // The script alone: a page is passed around, and arguments may hold secrets.
   return [
     shortPath(run.command[0] ?? 'node', run.cwd).slice(-MAX_COMMAND_LENGTH),
-    steps === 0 ? 'no steps found' : formatCount(steps, 'step'),
+    steps === 0 ? 'no finished steps' : formatCount(steps, 'step'),
     ...devices.map(({ device, backend }) => `${backend} backend on ${device}`),
     `${run.startedAt.slice(0, 16).replace('T', ' ')} UTC`,
   ].join(' · ');

@@ -1,6 +1,6 @@
 import { type CategoryBytes, totalOf } from './categories.js';
 import { addCounts, type KindCounts } from './live-set.js';
-import { totalAllocated } from './reading.js';
+import { ALLOCATED_AT_PEAK, totalAllocated } from './reading.js';
 import type { PointRecord } from './records.js';
 
 export interface TimelinePoint extends Omit<PointRecord, 'type'> {
@@ -23,7 +23,7 @@ function higher(a: number | null, b: number | null): number | null {
 
 export function maxAllocatedOf({ reading, forward, backward }: PointRecord): number | null {
   const inPhases = higher(forward && totalAllocated(forward.reading), backward && totalAllocated(backward.reading));
-  return higher(totalAllocated(reading), inPhases);
+  return higher(higher(totalAllocated(reading), reading[ALLOCATED_AT_PEAK] ?? null), inPhases);
 }
 
 function isFirstStep({ kind, step }: TimelinePoint): boolean {
@@ -51,6 +51,8 @@ export class Timeline {
   #carried: KindCounts = new Map();
   /** Held back, so that the run's last point is never merged away. */
   #latest: TimelinePoint | null = null;
+  /** A long step has samples within it, and one of those may hold the reading at its peak. */
+  #peakInSamples: number | null = null;
 
   constructor(capacity: number) {
     this.#capacity = capacity;
@@ -58,7 +60,7 @@ export class Timeline {
 
   add(point: TimelinePoint): void {
     if (this.#latest) this.#merge(this.#latest);
-    this.#latest = point;
+    this.#latest = this.#withPeakInSamples(point);
     if (this.#points.length < this.#capacity) return;
     const points = this.#points;
     const carried = this.#carried;
@@ -71,6 +73,15 @@ export class Timeline {
 
   points(): TimelinePoint[] {
     return this.#latest ? [...this.#points, this.#withCarried(this.#latest, new Map())] : [];
+  }
+
+  #withPeakInSamples(point: TimelinePoint): TimelinePoint {
+    const earlier = this.#peakInSamples;
+    const isSample = point.kind === 'sample';
+    this.#peakInSamples = isSample ? higher(earlier, point.reading[ALLOCATED_AT_PEAK] ?? null) : null;
+    return isSample || earlier === null
+      ? point
+      : { ...point, maxAllocatedBytes: higher(earlier, point.maxAllocatedBytes) };
   }
 
   #withCarried(point: TimelinePoint, earlier: KindCounts): TimelinePoint {

@@ -4,7 +4,6 @@ import { renderProfileHtml } from '../../reporters/html/profile-page.js';
 import { renderMemprofile } from '../../reporters/memprofile.js';
 import { renderSummary } from '../../reporters/summary.js';
 import { type Profile, selectSnapshot } from '../core/profile.js';
-import type { CaptureRecord } from '../core/records.js';
 import { EventFile } from './event-file.js';
 import { readPageAssets } from './page-assets.js';
 import { CAPTURE_FILE, earlierName, HTML_FILE, runIdOf, TEXT_FILE } from './run-folder.js';
@@ -25,9 +24,6 @@ export class ReportFiles {
     this.#dir = dir;
     this.#runId = runId;
   }
-
-  /** Sees each record of a live run. */
-  observe(_record: CaptureRecord): void {}
 
   /** Called now and then during the run. Returns the path of memprofile.txt. */
   refresh(profile: Profile): string {

@@ -72,7 +72,8 @@ describe('report --by, on a U-Net', native, () => {
     const at = (text) => byLine.lines.find(({ line }) => line === lineOf(text));
     const { allocatedBytes, heldBytes, peakBytes } = at('const masks');
     assert.deepEqual([allocatedBytes, heldBytes, peakBytes], [STEPS * maps(SIZE, 1), maps(SIZE, 1), AT_REST + INPUTS]);
-    assert.equal(at('model.apply').allocatedBytes, STEPS * sum(LAYERS, 'saved'));
+    // The model's output is held by the line of the loss, which saved it.
+    assert.equal(at('model.apply').heldBytes, sum(LAYERS, 'saved') - maps(SIZE, 1));
     assert.equal(at('optimizer.minimize').peakBytes, snapshot.devices[0].tensorBytes);
   });
 

@@ -66,7 +66,7 @@ describe('TensorBoard', { skip: !existsSync(tensorboardPath) && 'TensorBoard is 
     assert.deepEqual([...(await scalars('live', 'CPUmem/parameter', 3)).values()], [1, 1, 1]);
     const tensors = await scalars('live', 'CPUmem/tensors', 3);
     assert.ok(Math.abs(tensors.get(3) - tensors.get(2) - 1) < 0.001);
-    assert.ok((await scalars('live', 'CPUmem', 3)).get(3) >= tensors.get(3));
+    assert.ok((await scalars('live', 'CPUmem', 3)).get(3) >= 4, 'the weight and three leaked');
 
     child.stdin.write('go on\n');
     const [[count]] = await Promise.all([once(child.stdout, 'data'), once(child, 'exit')]);
@@ -92,7 +92,7 @@ describe('TensorBoard', { skip: !existsSync(tensorboardPath) && 'TensorBoard is 
     );
     assert.ok(activations.size < 10_000);
     const highest = await scalars('long', 'GPUmem', 100_000);
-    assert.deepEqual([highest.get(1), highest.get(3), highest.get(80_003)], [3, 64, 90]);
+    assert.deepEqual([highest.get(1), highest.get(3), highest.get(80_003)], [3, 3, 90]);
   });
 
   test('a run with no steps shows its samples, which give way to steps', async () => {

@@ -98,7 +98,7 @@ export function drawColumns(view: uPlot, stretches: Stretch[]): void {
     pen.translate(left + width / 2, bbox.top + bbox.height - (fitsAcross ? 12 : 6) * unit);
     if (!fitsAcross) pen.rotate(-Math.PI / 2);
     const text = fitsAcross ? label : fitted(pen, label, bbox.height - 12 * unit);
-    Object.assign(pen, { fillStyle: ink, strokeStyle: halo, lineWidth: 3 * unit, lineJoin: 'round' });
+    Object.assign(pen, { fillStyle: ink, strokeStyle: halo, lineWidth: 1.5 * unit, lineJoin: 'round' });
     pen.textAlign = fitsAcross ? 'center' : 'left';
     pen.strokeText(text, 0, 0);
     pen.fillText(text, 0, 0);

@@ -103,7 +103,8 @@ export class Chart {
     const { plot, view } = this.#drawn;
     const { min = 0, max = 0 } = view.scales.x ?? {};
     const [x = 0, first = 0, last = 0] = [plot.xs[this.#marked], plot.xs[0], plot.xs.at(-1)];
-    const reach = Math.max(4 * plot.margin, (factor * (max - min)) / 2);
+    const closest = Math.min(4 * plot.margin, (max - min) / 2);
+    const reach = Math.max(closest, (factor * (max - min)) / 2);
     view.setScale('x', { min: Math.max(first - plot.margin, x - reach), max: Math.min(last + plot.margin, x + reach) });
   }
 

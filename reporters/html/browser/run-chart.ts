@@ -1,4 +1,4 @@
-import type uPlot from 'uplot';
+import uPlot from 'uplot';
 import { CATEGORIES, totalOf } from '../../../src/core/categories.js';
 import { formatBytes, formatCount } from '../../../src/core/units.js';
 import type { PageData, PagePoint } from '../page-data.js';
@@ -14,11 +14,18 @@ type Line = 'allocated' | 'limit';
 /** A line further above the tensors than this would flatten them, so it starts out switched off. */
 const MAX_LINE_RATIO = 12;
 
-function helpOf({ timeline, allocatedAtPeak }: PageData): string {
+function helpOf({ timeline, readEarlier }: PageData): string {
   const isThinned = timeline.some(({ covers }) => covers > 1);
+  const peaks = timeline.flatMap(({ kind, peak, highestAllocated }) =>
+    kind === 'sample' || highestAllocated === null ? [] : totalOf(peak),
+  );
+  const hasSmallerStep = peaks.some((bytes, at) => bytes < (peaks[at - 1] ?? 0));
   return [
     isThinned ? `Thinned to ${formatCount(timeline.length, 'point')}, each the highest of its stretch.` : '',
-    allocatedAtPeak === null ? '' : "Allocated memory is read between passes, and at the run's peak (the ring).",
+    hasSmallerStep
+      ? 'A step that is smaller than the one before has no reading at its peak, so its line may be too low.'
+      : '',
+    readEarlier ? 'Where reading it was slow, an earlier reading at a like level of tensors stands in.' : '',
     'Click a point to list its tensors.',
     CHART_HELP,
   ].join(' ');
@@ -33,7 +40,6 @@ export class RunChart {
   readonly #chosen = element('a', { href: '#tensors', hidden: '' });
   readonly #values = new Map<string, HTMLElement>();
   readonly #lines = new Map<Line, HTMLInputElement>();
-  readonly #peakAt: number;
   #across: 'step' | 'time';
   #moment: 'peak' | 'rest' = 'peak';
   #placed: Placed[] = [];
@@ -48,8 +54,7 @@ export class RunChart {
     this.#data = data;
     this.#onChoose = onChoose;
     this.#across = steps > 1 ? 'step' : 'time';
-    this.#peakAt = peakStep === -1 ? peaks.indexOf(highest) : peakStep;
-    this.#marked = this.#peakAt;
+    this.#marked = peakStep === -1 ? peaks.indexOf(highest) : peakStep;
 
     const fits = (bytes: number): boolean => bytes <= MAX_LINE_RATIO * highest;
     const allocated = timeline.flatMap(({ highestAllocated }) => highestAllocated ?? []);
@@ -142,21 +147,17 @@ export class RunChart {
       allocated: { stroke: () => colour('ink'), width: this.#placed.length > 200 ? 1 : 1.5 },
       limit: { stroke: () => colour('bad'), width: 1.5, dash: [7 * devicePixelRatio, 5 * devicePixelRatio] },
     };
-    const lines = [...this.#lines].map(([name, { checked }]): Plot['series'][number] => [
+    return [...this.#lines].map(([name, { checked }]): Plot['series'][number] => [
       { ...shape, ...looks[name], show: checked },
       this.#placed.map(({ point }) => this.#lineValue(name, point)),
     ]);
-    const ring: uPlot.Series = {
-      show: this.#moment === 'peak' && this.#lines.get('allocated')?.checked === true,
-      paths: () => null,
-      points: { show: true, size: 9, width: 2, stroke: () => colour('ink'), fill: () => colour('card') },
-    };
-    return [...lines, [ring, this.#placed.map(({ at }) => (at === this.#peakAt ? this.#data.allocatedAtPeak : null))]];
   }
 
   #draw(): void {
     const { placed, margin, xAxis } = (this.#across === 'step' ? byStep : byTime)(this.#data.timeline);
-    const shape: uPlot.Series = this.#across === 'step' || placed.length === 1 ? { paths: levels } : {};
+    // A peak is of the time before its point, and what is alive at a point holds until the next.
+    const overTime = uPlot.paths.stepped?.({ align: this.#moment === 'peak' ? -1 : 1 });
+    const shape: uPlot.Series = { paths: this.#across === 'step' || placed.length === 1 ? levels : overTime };
     this.#placed = placed;
     this.#chart.draw({
       xs: placed.map(({ x }) => x),

@@ -1,13 +1,15 @@
 import { totalOf } from '../categories.js';
 import { InputError } from '../input-error.js';
 import { type Profile, snapshotLabelled } from '../profile.js';
-import { totalAllocated } from '../reading.js';
+import { type Reading, totalAllocated } from '../reading.js';
 import type { PhaseEnd, StepKind } from '../records.js';
 import { allocatedOf, categoriesOf } from '../snapshot.js';
 
 export interface PhaseFigures {
   tensorBytes: number;
   allocatedBytes: number | null;
+  /** The allocator was too slow to read each time, and this is an earlier reading at a like level of tensors. */
+  readEarlier: boolean;
 }
 
 export interface StepPhases {
@@ -32,8 +34,12 @@ export interface PhaseView {
   exit: PhaseFigures | null;
 }
 
+export function wasReadEarlier(reading: Reading): boolean {
+  return Object.keys(reading).some((gauge) => gauge.endsWith('/carried') && reading[gauge] === 1);
+}
+
 function figuresOf({ tensorBytes, reading }: PhaseEnd): PhaseFigures {
-  return { tensorBytes, allocatedBytes: totalAllocated(reading) };
+  return { tensorBytes, allocatedBytes: totalAllocated(reading), readEarlier: wasReadEarlier(reading) };
 }
 
 export function phaseView(profile: Profile): PhaseView {
@@ -44,7 +50,9 @@ export function phaseView(profile: Profile): PhaseView {
   }
   const figuresAt = (label: string): PhaseFigures | null => {
     const snapshot = snapshotLabelled(profile, label);
-    return snapshot ? { tensorBytes: totalOf(categoriesOf(snapshot)), allocatedBytes: allocatedOf(snapshot) } : null;
+    if (!snapshot) return null;
+    const readEarlier = snapshot.devices.some(({ allocatedSource }) => allocatedSource?.endsWith('read earlier'));
+    return { tensorBytes: totalOf(categoriesOf(snapshot)), allocatedBytes: allocatedOf(snapshot), readEarlier };
   };
   const steps = recording.timeline.flatMap(({ kind, step, forward, backward, rest, reading, peak }) =>
     kind === 'sample'

@@ -17,7 +17,7 @@ test('a long run says that it is thinned, and keeps its start, its first and las
   const profile = run.profile();
   const view = phaseView(profile);
   const steps = view.steps.map(({ step }) => step);
-  assert.deepEqual(view.start, { tensorBytes: 0, allocatedBytes: 500 });
+  assert.deepEqual(view.start, { tensorBytes: 0, allocatedBytes: 500, readEarlier: false });
   assert.ok(view.thinned && steps.length <= 2048);
   for (const step of [1, 7777, 20_000]) assert.ok(steps.includes(step), `step ${step}`);
   assert.deepEqual(
@@ -34,4 +34,15 @@ test('a run with no steps says so, and an unread figure is not shown as 0', () =
   const text = renderByPhase(run.profile(), phaseView(run.profile()));
   assert.match(text, /start +0 B +not measured/);
   assert.match(text, /No step was found/);
+});
+
+test('a reading that was carried over is marked', () => {
+  const run = new MadeUpRun();
+  run.point({ allocated: 100 });
+  run.add({
+    ...run.profile().recording.timeline[0],
+    type: 'point',
+    reading: { 'gpu:0/allocated': 100, 'gpu:0/carried': 1 },
+  });
+  assert.match(renderByPhase(run.profile(), phaseView(run.profile())), /^~ marks[\s\S]*\| +100 B\n.*\| +~100 B\n$/m);
 });
