@@ -38,8 +38,8 @@ const ADVICE: Record<LeakCause, Advice> = {
   'open-scope': {
     title: 'a scope is left open',
     fix:
-      'A scope frees nothing until it ends. Call tf.engine().endScope() in a finally block, so that no return or error ' +
-      'can skip it, and open a scope for each iteration, not one around the loop.',
+      'A scope or tidy frees nothing until it ends. Call tf.engine().endScope() in a finally block, so that no return or error ' +
+      'can skip it, and open one for each iteration, not one around the loop.',
   },
   'thrown-error': {
     title: 'the clean-up is skipped on some passes',

@@ -21,9 +21,8 @@ export function wrapped(lead: string, text: string): string {
   return `${lead}${lines.join(`\n${' '.repeat(lead.length)}`)}\n`;
 }
 
-export function describeVerdict({ verdict, findings, iterations }: LeakReport): string {
-  if (verdict === 'clean') return `clean (none in ${formatCount(iterations, 'iteration')})`;
-  if (verdict === 'inconclusive') return verdict;
+export function describeVerdict({ verdict, findings }: LeakReport): string {
+  if (verdict === 'clean' || verdict === 'inconclusive') return verdict;
   const counts = (['leak', 'suspect'] as const).flatMap((wanted) => {
     const count = findings.filter((finding) => finding.verdict === wanted).length;
     return count === 0 ? [] : [formatCount(count, wanted)];
@@ -43,13 +42,12 @@ export function describeAmount({ kind, tensors, bytes, isEstimate }: LeakFinding
 }
 
 export function describeRate({ per, tensors, bytes }: LeakGrowth): string {
-  const rounded = Number(tensors.toPrecision(tensors >= 100 ? 15 : 2));
   const count =
-    tensors === 0
-      ? ''
-      : ` (${formatCount(rounded >= 100 ? Math.round(rounded) : rounded, 'tensor').replace(/(?<=\.[\d,]*),/g, '')})`;
+    tensors >= 10 || tensors === 1
+      ? formatCount(Math.round(tensors), 'tensor')
+      : `${Number(tensors.toPrecision(2))} tensors`;
   const size = bytes > 0 && bytes < 1 ? 'under 1 B' : formatChange(bytes);
-  return `${size}${count} ${per === 'step' ? 'a step' : 'an iteration'}`;
+  return `${size}${tensors === 0 ? '' : ` (${count})`} ${per === 'step' ? 'a step' : 'an iteration'}`;
 }
 
 export function describeHeadroom({ per, left, limitBytes }: LeakGrowth): string | null {

@@ -11,7 +11,10 @@ import type { Tracker } from '../tracker/tracker.js';
 import { afterWork, startSideTracker } from './side-tracker.js';
 import { readExcerpt } from './source-excerpts.js';
 
-const EVIDENCE = 'The function returned without disposing them, and a second call did not show that to be warm-up.';
+const EVIDENCE = {
+  repeated: 'The function returned without disposing them, on each of two calls.',
+  once: 'The function returned without disposing them. A second call, to rule out warm-up, threw an error.',
+};
 
 /** The tensors in a value, however deep. Getters are left unread. */
 function* tensorsIn(root: unknown): Generator<Tensor> {
@@ -32,14 +35,15 @@ function leftBehind({ ledger, births, origins }: Tracker, clock: number, result:
   return alive.filter((entry) => !returned.has(entry));
 }
 
-function failure(findings: LeakFinding[]): AssertionError {
+function failure(findings: LeakFinding[], evidence: string): AssertionError {
   const around: Surroundings = { cwd: process.cwd(), excerptOf: (site) => readExcerpt(site, Infinity) };
   const tensors = findings.reduce((count, finding) => count + finding.tensors, 0);
-  const sections = findings.map((finding) => renderFinding(finding, around, EVIDENCE));
+  const sections = findings.map((finding) => renderFinding(finding, around, evidence));
   const message = [`The function leaks ${formatCount(tensors, 'tensor')} a call.\n`, ...sections].join('\n');
   return Object.assign(new AssertionError({ message, operator: 'assertNoLeaks' }), { findings });
 }
 
+/** Its failure is an AssertionError, which also has the `findings` of `leaks --format json`. */
 export function assertNoLeaks<Value>(work: () => Value | PromiseLike<Value>): Value | Promise<Value> {
   const live = new LiveSet();
   const analysis = new LeakAnalysis();
@@ -58,7 +62,7 @@ export function assertNoLeaks<Value>(work: () => Value | PromiseLike<Value>): Va
   };
 
   /** A first call may build an optimizer's slots or fill a cache. Only a leak does so again. */
-  const confirm = (firstResult: Value): Value | Promise<Value> => {
+  const confirm = (firstResult: Value, firstLeft: Entry[]): Value | Promise<Value> => {
     const { clock } = tracker.ledger;
     const tensorsBefore = tracker.engine.state.numTensors;
     const judge = (result: Value): Value => {
@@ -67,14 +71,20 @@ export function assertNoLeaks<Value>(work: () => Value | PromiseLike<Value>): Va
       const grew = tracker.engine.state.numTensors - returned > tensorsBefore;
       const findings = (grew && tracker.patches.guard(() => explain(left))) || [];
       stop();
-      if (findings.length > 0) throw failure(findings);
+      if (findings.length > 0) throw failure(findings, EVIDENCE.repeated);
       return firstResult;
     };
-    return afterWork(work, judge, abandon);
+    const fallBack = (): void => {
+      const findings = tracker.patches.guard(() => explain(firstLeft.filter(({ died }) => died === 0))) ?? [];
+      stop();
+      if (findings.length > 0) throw failure(findings, EVIDENCE.once);
+    };
+    return afterWork(work, judge, fallBack);
   };
 
   const check = (result: Value): Value | Promise<Value> => {
-    if (leftBehind(tracker, 0, result).length > 0) return confirm(result);
+    const left = leftBehind(tracker, 0, result);
+    if (left.length > 0) return confirm(result, left);
     stop();
     return result;
   };

@@ -112,7 +112,7 @@ export class Calls {
     const stack = this.#origin?.stack;
     const line = stack?.line;
     const call = stack?.call;
-    if (call && call.lastWork !== this.#work) {
+    if (call && call.lastWork !== this.#work && !call.makesWeights) {
       call.lastWork = this.#work;
       if (++call.repeats > this.mostRepeats) this.mostRepeats = call.repeats;
     }

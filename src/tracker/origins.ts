@@ -90,7 +90,9 @@ export class Origins {
     if (starter && userFrameOf(starter)?.line === userFrameOf(this.#caller)?.line) this.#starters.delete(own);
     else if (starter) this.#starters.set(own, starter);
     const outer = starter ?? this.#starters.get(own) ?? this.#caller;
-    return { stack: this.stacks.intern([...frames, ...outer]), inferred: starter === null, escapes: false };
+    const stack = this.stacks.intern([...frames, ...outer]);
+    stack.call.isTfjsAlone = own.caller === undefined;
+    return { stack, inferred: starter === null, escapes: false };
   }
 
   /** Called on entry to an async function of TF.js, such as `fit`, while the user's line is still on the stack. */

@@ -1,4 +1,5 @@
 import { SourceKeys } from '../core/leaks/source-keys.js';
+import { makesWeights } from '../core/leaks/stacks.js';
 import type { LineTotals } from '../core/records.js';
 import { type Frame, type Stack, userFrameOf } from '../core/source-lines.js';
 import type { Source } from './leaks/source.js';
@@ -13,6 +14,10 @@ export interface Call {
   /** The pieces of work in which it ran, and the latest of them. */
   repeats: number;
   lastWork: number;
+  /** It repeats for each weight of a model, and so says nothing of how long the run is. */
+  makesWeights: boolean;
+  /** It runs in async code of TF.js's own, with no other code on the stack. */
+  isTfjsAlone: boolean;
 }
 
 export interface KnownStack {
@@ -69,7 +74,13 @@ export class StackTable {
     this.size++;
     const caller = frames.find(({ owner }) => owner !== 'tfjs');
     const key = this.#keys.of(frames);
-    const call = this.calls.get(key) ?? { source: null, repeats: 0, lastWork: -1 };
+    const call = this.calls.get(key) ?? {
+      source: null,
+      repeats: 0,
+      lastWork: -1,
+      makesWeights: makesWeights(frames),
+      isTfjsAlone: false,
+    };
     this.calls.set(key, call);
     return { frames, id: null, line: this.#lineOf(frames), maker: makerOf(frames), caller, call };
   }

@@ -91,7 +91,7 @@ export class LeakAnalysis implements Analysis {
     };
     const isLongEnough = iterations >= LEAST_ITERATIONS;
     const findings = ranked([
-      ...(isLongEnough ? tensorFindings(this.#accuse(this.#live?.counts ?? new Map(), judge), run) : []),
+      ...tensorFindings(this.#accuse(this.#live?.counts ?? new Map(), judge), run),
       // A dry run's tensors take no memory, so its readings are of the stand-in.
       ...(recording.run.planned ? [] : memoryFindings(memory, run)),
     ]);

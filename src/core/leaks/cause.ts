@@ -1,7 +1,7 @@
 import type { Stack } from '../source-lines.js';
 import type { SourceFacts, Trait } from './evidence.js';
 import type { LeakCause } from './report.js';
-import { innerFrames, passesThrough } from './stacks.js';
+import { innerFrames, makesWeights, passesThrough } from './stacks.js';
 
 const DATA_PACKAGE = /[\\/+]tfjs-data[\\/@]/;
 
@@ -14,7 +14,7 @@ export function causeOf({ traits, sample, freed, count }: SourceFacts, stack: St
   if (passesThrough(stack, /saveIterations/)) return 'tfjs-saved-optimizer';
   if (has('kept') && passesThrough(stack, /resetStates/)) return 'tfjs-stateful-rnn';
   if (has('slot') || passesThrough(stack, /^(?:new )?\w+Optimizer$/)) return 'optimizer';
-  if (passesThrough(stack, /addWeight|decodeWeight/)) return 'model';
+  if (makesWeights(stack)) return 'model';
   if (has('variable')) return 'variable';
   if (has('in-open-scope')) return 'open-scope';
   if (has('kept')) return 'kept';

@@ -38,6 +38,7 @@ export const TRAITS = [
   'chained',
   'op-input',
   'async',
+  'tfjs-scalar',
 ] as const;
 export type Trait = (typeof TRAITS)[number];
 

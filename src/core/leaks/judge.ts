@@ -2,7 +2,7 @@
 import type { Stack } from '../source-lines.js';
 import type { Climb, Progress, SourceFacts } from './evidence.js';
 import type { LeakCause, LeakDoubt } from './report.js';
-import { originOf, passesThrough } from './stacks.js';
+import { originOf } from './stacks.js';
 
 export interface RunState extends Progress {
   /** The program was stopped, crashed or is still running, so it may have had plans for what it holds. */
@@ -126,7 +126,7 @@ export function judgeCount(suspect: Suspect, run: RunState): Judgement {
   if (course.occasions < TO_SUSPECT) return null;
   if (sample.lost >= 2 && course.occasions >= TO_PROVE) return judgeLost(suspect, course);
   // `fit` holds each epoch's figures as tensors, and disposes them when it returns.
-  if (traits.includes('kept') && passesThrough(suspect.stack, /testLoop|onEpochEnd/)) return null;
+  if (run.isCutShort && traits.includes('tfjs-scalar') && !NEVER_GATHERED.has(suspect.cause)) return null;
   const wasPreloaded = hasPaused(count, run) && suspect.facts.usesSinceRise >= 3;
   if (wasPreloaded) return null;
   if (sample.old < Math.min(2, sample.size / 4) || sample.size === 0) return null;

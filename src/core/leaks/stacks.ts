@@ -23,6 +23,10 @@ export function passesThrough(stack: Stack, name: RegExp): boolean {
   return innerFrames(stack).some(({ owner, functionName }) => owner === 'tfjs' && name.test(functionName));
 }
 
+export function makesWeights(stack: Stack): boolean {
+  return passesThrough(stack, /addWeight|decodeWeight/);
+}
+
 function userLines(stack: Stack): string[] {
   return stack.filter(({ owner }) => owner === 'user').map(({ file, line }) => `${line}:${file}`);
 }

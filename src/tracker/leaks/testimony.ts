@@ -9,6 +9,7 @@ type Scope = Engine['state']['scopeStack'][number];
 const MAX_PLAUSIBLE_SCOPES = 3;
 /** Where nothing else has changed, the run's progress is written at this growth. */
 const PROGRESS_GROWTH = 1.02;
+const SCALAR_BYTES = 4;
 
 /** Writes what is known of the growing sources to the capture. A steady run writes next to nothing. */
 export class Testimony {
@@ -61,6 +62,7 @@ export class Testimony {
     if (stack === null) return null;
 
     const traits = new Set(source.traits);
+    if (source.stack.call.isTfjsAlone && source.size.highest <= SCALAR_BYTES) traits.add('tfjs-scalar');
     let { causeStack } = source;
     const scopes = [...source.members].flatMap(({ scopeId }) => (scopeId === -1 ? [] : (openScope(scopeId) ?? [])));
     if (scopes.length > sample.size / 2 && !traits.has('kept')) {
