@@ -6,8 +6,6 @@ import { wrapped } from './leak-wording.js';
 import { type Case, LIMIT_NAMES, wordingOf } from './out-of-memory-wording.js';
 import { smallTable } from './small-table.js';
 
-export { renderSurroundings } from './surroundings.js';
-
 const HOLDERS = 4;
 const LEAST_SHARE = 0.001;
 const PHASE_NAMES = { forward: 'the forward pass', backward: 'the backward pass', update: 'the update', outside: null };

@@ -1,7 +1,7 @@
 import { totalOf } from '../src/core/categories.js';
 import { printable } from '../src/core/printable.js';
 import type { Recording } from '../src/core/profile.js';
-import { type DeviceInfo, gaugeOf, type Reading } from '../src/core/reading.js';
+import { ALLOCATED_AT_PEAK, type DeviceInfo, gaugeOf, type Reading } from '../src/core/reading.js';
 import { MIB } from '../src/core/units.js';
 
 interface Peak {
@@ -9,15 +9,17 @@ interface Peak {
   basis: string;
 }
 
-function peakOf({ device, source }: DeviceInfo, highest: Reading): Peak[] {
+function peakOf({ device, source }: DeviceInfo, highest: Reading, isAlone: boolean): Peak[] {
   const allocated = gaugeOf(highest, device, 'allocated');
   const peak = gaugeOf(highest, device, 'peak');
   if (allocated === null) return [];
   if (peak !== null) return [{ bytes: Math.max(peak, allocated), basis: `the ${source}'s own peak` }];
+  // It is a sum over all devices.
+  const atPeak = isAlone ? (highest[ALLOCATED_AT_PEAK] ?? 0) : 0;
   const isRise = Boolean(gaugeOf(highest, device, 'base'));
   return [
     {
-      bytes: allocated,
+      bytes: Math.max(allocated, atPeak),
       basis: `the highest reading of ${source}${isRise ? ', above its level at the first tensor' : ''}`,
     },
   ];
@@ -28,7 +30,7 @@ export function renderPeakLine({ devices, highest, timeline }: Recording): strin
   const gpus = devices.filter(({ device }) => device.startsWith('gpu'));
   const shown = gpus.length > 0 ? gpus : devices;
   const peaks = shown.flatMap((info) =>
-    peakOf(info, highest).map(({ bytes, basis }) => ({
+    peakOf(info, highest, devices.length === 1).map(({ bytes, basis }) => ({
       bytes,
       basis: shown.length > 1 ? `${basis} on ${info.device}, the fullest of ${shown.length} devices` : basis,
     })),

@@ -12,9 +12,14 @@ const home = path.join(toolsDir, 'tfjs-node-2.9.1');
 export const packageDir = path.join(home, 'package');
 const modules = path.join(fixtures, 'node_modules');
 
+/** The conda prefix and the Python package in it, or null where they cannot be had. */
+export function tensorflowDirs() {
+  const prefix = condaPrefix('tensorflow-2.9.1', ['tensorflow-base=2.9.1=cpu_py310*']);
+  return prefix && { prefix, python: path.join(prefix, 'lib', 'python3.10', 'site-packages', 'tensorflow') };
+}
+
 /** Lays the Python package out as libtensorflow is, and returns the folder. */
-function linkLibraries(prefix) {
-  const source = path.join(prefix, 'lib', 'python3.10', 'site-packages', 'tensorflow');
+function linkLibraries({ prefix, python: source }) {
   const libraries = path.join(home, 'tensorflow');
   mkdirSync(path.join(libraries, 'lib'), { recursive: true });
   symlinkSync(path.join(source, 'include'), path.join(libraries, 'include'));
@@ -30,14 +35,14 @@ function linkLibraries(prefix) {
 
 export function install() {
   if (bindingLoads(packageDir)) return true;
-  const prefix = condaPrefix('tensorflow-2.9.1', ['tensorflow-base=2.9.1=cpu_py310*']);
-  if (!prefix) return false;
+  const dirs = tensorflowDirs();
+  if (!dirs) return false;
   rmSync(home, { recursive: true, force: true });
   const original = path.join(modules, '@tensorflow', 'tfjs-node-gpu');
   const isBuilt = (file) => /^(deps|build|build-tmp-[^/]*|lib)$/.test(path.relative(original, file));
   cpSync(original, packageDir, { recursive: true, filter: (file) => !isBuilt(file) });
 
-  const { libraries, flags } = linkLibraries(prefix);
+  const { libraries, flags } = linkLibraries(dirs);
   const gyp = path.join(packageDir, 'binding.gyp');
   const linked = "'-ltensorflow',";
   writeFileSync(

@@ -7,7 +7,7 @@ const HOST_EVERY_MS = 1000;
 
 /** The process's own gauges as the clock allows, and the host's once a second. What is not read is left out. */
 export function hostSource(host: HostMemory): Source {
-  const allowances = { cheap: new Allowance(0.005, 4), full: new Allowance(0.005, 8) };
+  const allowances = { cheap: new Allowance(0.002, 2), full: new Allowance(0.002, 4) };
   let nextHostMs = 0;
   return (reading, depth) => {
     const nowMs = performance.now();

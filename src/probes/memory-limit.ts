@@ -1,6 +1,11 @@
 import { InputError } from '../core/input-error.js';
 import { formatBytes, MIB } from '../core/units.js';
 
+/** Whether this process was started to rehearse a limit. */
+export function rehearsesLimit(): boolean {
+  return /^(true|1)$/i.test(process.env.TF_CPU_ALLOCATOR_USE_BFC ?? '');
+}
+
 /**
  * The environment that gives TensorFlow a GPU's allocator, BFC, on the CPU, with a pool of `bytes` rounded down to
  * whole MiB. It hides every GPU. TensorFlow reads it once, so it must be there when the program starts.

@@ -7,6 +7,7 @@ import { cardSource } from './card-source.js';
 import type { HostMemory } from './host-memory.js';
 import { loadKoffi } from './koffi.js';
 import { openMallinfo } from './mallinfo.js';
+import { rehearsesLimit } from './memory-limit.js';
 import { openNvml } from './nvml.js';
 import { poolLacksRoom, poolSource } from './pool-source.js';
 import { processHeapSource } from './process-heap-source.js';
@@ -72,7 +73,10 @@ function poolMemory(backend: string, pool: Pool, isMkl: boolean, { cpuName, host
     devices: [{ device: cpuName, backend, source: isMkl ? 'MKL allocator' : 'BFC allocator' }],
     // MKL's limit is only the size of the machine.
     sources: [poolSource(cpuName, pool, isMkl ? host.limitBytes : Infinity)],
-    lacksRoomFor: (bytes) => poolLacksRoom(pool, bytes),
+    lacksRoomFor: (bytes) =>
+      bytes >= LARGE_COPY_BYTES
+        ? poolLacksRoom(pool, bytes, host.addressRoom())
+        : !isMkl && poolLacksRoom(pool, bytes, Infinity),
   };
 }
 
@@ -84,8 +88,8 @@ function mallocMemory(facts: BackendFacts, route: Route, surroundings: Surroundi
   const overhead = route.overhead ?? null;
   const heap = processHeapSource(cpuName, { mallinfo, overhead, handleCount, startedLate, hasArrayDevice });
   const limit = `${cpuName}/limit`;
-  const addLimit: Source = (reading) => {
-    reading[limit] = host.limitBytes;
+  const addLimit: Source = (reading, depth) => {
+    if (depth !== 'cheap') reading[limit] = host.limitBytes;
   };
   return {
     devices: [{ device: cpuName, backend, source: mallinfo ? 'mallinfo2' : 'RSS' }],
@@ -99,7 +103,7 @@ function mallocMemory(facts: BackendFacts, route: Route, surroundings: Surroundi
 
 export function nativeMemory(facts: BackendFacts, surroundings: Surroundings): BackendMemory {
   const route = findRoute(facts.usesGpu);
-  const hasPool = facts.usesGpu || /^(true|1)$/i.test(process.env.TF_CPU_ALLOCATOR_USE_BFC ?? '');
+  const hasPool = facts.usesGpu || rehearsesLimit();
   if (route.refusal && hasPool) surroundings.warn(`TensorFlow's allocator cannot be read: ${route.refusal}.`);
   if (facts.usesGpu) return gpuMemory(facts.name, route.pools);
   const pool = route.pools?.[0];

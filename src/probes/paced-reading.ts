@@ -26,7 +26,7 @@ const FARTHEST = 0.25;
 export class PacedReading<Value> {
   readonly #read: (depth: ReadingDepth) => Value;
   readonly #pace: Pace;
-  readonly #allowances = { cheap: new Allowance(0.01, 4), full: new Allowance(0.01, 12) };
+  readonly #allowances = { cheap: new Allowance(0.004, 3), full: new Allowance(0.004, 8) };
   /** Oldest first. */
   readonly #earlier: Paced<Value>[] = [];
 

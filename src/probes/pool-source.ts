@@ -24,7 +24,7 @@ export function poolSource(device: string, pool: Pool, hostLimitBytes = Infinity
       reading[poolSize] = poolBytes;
     }
     reading[peak] = stats.peakBytes;
-    if (stats.limitBytes !== null) reading[limit] = Math.min(stats.limitBytes, hostLimitBytes);
+    if (depth !== 'cheap' && stats.limitBytes !== null) reading[limit] = Math.min(stats.limitBytes, hostLimitBytes);
   };
 }
 
@@ -32,9 +32,9 @@ export function poolSource(device: string, pool: Pool, hostLimitBytes = Infinity
 const WORTH_A_MAP = 1 / 256;
 
 /** Whether a block is sure not to fit: no free chunk holds it, and the pool cannot grow by that much. */
-export function poolLacksRoom(pool: Pool, bytes: number): boolean {
+export function poolLacksRoom(pool: Pool, bytes: number, systemRoomBytes: number): boolean {
   const { inUseBytes, limitBytes } = pool.stats();
-  if (limitBytes === null || bytes < (limitBytes - inUseBytes) * WORTH_A_MAP) return false;
+  if (limitBytes === null || bytes < Math.min(limitBytes - inUseBytes, systemRoomBytes) * WORTH_A_MAP) return false;
   const { poolBytes, largestFreeBytes } = pool.chunkMap();
-  return bytes > Math.max(largestFreeBytes, limitBytes - poolBytes);
+  return bytes > Math.max(largestFreeBytes, Math.min(limitBytes - poolBytes, systemRoomBytes));
 }

@@ -5,6 +5,7 @@ import { reportFatalErrors } from './death-watch.js';
 import { HostMemory } from './host-memory.js';
 import { hostSource } from './host-source.js';
 import { type Koffi, loadKoffi } from './koffi.js';
+import { rehearsesLimit } from './memory-limit.js';
 import { type BackendMemory, nativeMemory } from './native-memory.js';
 import { proveRoute } from './proof.js';
 import type { Gauges, Source } from './source.js';
@@ -24,9 +25,9 @@ function simpleMemory(
   limit: number,
 ): BackendMemory {
   const [allocatedGauge, limitGauge] = [`${device}/allocated`, `${device}/limit`];
-  const addGauges: Source = (reading) => {
+  const addGauges: Source = (reading, depth) => {
     reading[allocatedGauge] = read();
-    reading[limitGauge] = limit;
+    if (depth !== 'cheap') reading[limitGauge] = limit;
   };
   return { devices: [{ device, backend, source }], sources: [addGauges] };
 }
@@ -78,6 +79,9 @@ class MemoryProbe implements Probe {
     // Each backend has a source of its own, so the first to run on the CPU takes that name, and a later one says which.
     const isTaken = [...this.#backends.values()].some(({ devices }) => devices[0].device === 'cpu');
     const cpuName = isTaken ? `cpu:${name === 'cpu' ? 'js' : name}` : 'cpu';
+    if (name !== 'tensorflow' && rehearsesLimit()) {
+      this.#warn(`The memory limit does not hold on the ${name} backend: only native TensorFlow has a pool to limit.`);
+    }
     if (wasmHeapBytes) {
       // The heap of a backend that was removed is gone.
       const heapBytes = (): number => attempt(wasmHeapBytes) ?? 0;

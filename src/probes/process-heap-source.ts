@@ -60,12 +60,13 @@ export function processHeapSource(device: string, heap: ProcessHeap): Source {
     if (!isShared) reading[buffers] = arrayBuffers;
     reading[carried] = Number(sample.carried);
     if (malloc) {
-      reading[kept] = malloc.keptBytes;
       reading[v8] = v8Bytes;
       if (overhead) reading[records] = (hasRunOp ? overhead.startBytes : 0) + handleCount * overhead.handleBytes;
       // A mapped block's header pushes it into one more page.
       reading[pagePadding] = malloc.mappedBlocks * PAGE_BYTES;
     }
+    if (depth === 'cheap') return;
+    if (malloc) reading[kept] = malloc.keptBytes;
     reading[base] = baseBytes;
   };
 }

@@ -99,7 +99,7 @@ export class OomAnalysis implements Analysis {
         step,
         failures: this.#failures + Number(found === this.#upload),
         hasStranded,
-        leaked: leakedOf(leaks, device?.tensors ?? [], risenBytes),
+        leaked: leakedOf(leaks, device ? [device] : [], risenBytes),
         stepGrowth: hasGrown ? { beforeBytes: largestWorkBytes, nowBytes } : null,
       },
     );
@@ -108,7 +108,6 @@ export class OomAnalysis implements Analysis {
   #explainDeath(room: Room, profile: MeasuredProfile, leaks: LeakReport): OutOfMemory {
     // What leaks on a card takes none of the host's memory.
     const devices = snapshotLabelled(profile, 'peak')?.devices.filter(({ device }) => !device.startsWith('gpu')) ?? [];
-    const rows = devices.flatMap(({ tensors }) => tensors);
     return diagnose(
       room,
       { requestedBytes: null, site: null },
@@ -117,7 +116,7 @@ export class OomAnalysis implements Analysis {
         step: null,
         failures: this.#failures,
         hasStranded: false,
-        leaked: rows.length === 0 ? null : leakedOf(leaks, rows, this.#history.risenBytes),
+        leaked: leakedOf(leaks, devices, this.#history.risenBytes),
         stepGrowth: null,
       },
     );

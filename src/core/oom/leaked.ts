@@ -1,5 +1,5 @@
 import type { LeakFinding, LeakReport } from '../leaks/report.js';
-import type { TensorRow } from '../snapshot.js';
+import type { DeviceSnapshot } from '../snapshot.js';
 import type { Leaked } from './post-mortem.js';
 
 /** A line that has freed many of its tensors, or whose one tensor is replaced by larger ones, is not piling them up. */
@@ -8,10 +8,14 @@ function pilesUp({ kind, verdict, doubt, evidence, tensors }: LeakFinding): bool
 }
 
 /**
- * The leaked part of `rows`, the tensors at the failure. The findings are of the run's end, so they may hold more.
- * `risenBytes` is what the steps before the failure left behind, which shows a leak that killed the run too soon to be judged.
+ * The leaked part of the tensors on `devices`. The findings are of the run's end, so they may hold more.
+ * `risenBytes` is what the last steps left behind: it shows a leak that ended the run too soon to be judged.
  */
-export function leakedOf(leaks: LeakReport, rows: readonly TensorRow[], risenBytes: number): Leaked | null {
+export function leakedOf(leaks: LeakReport, devices: readonly DeviceSnapshot[], risenBytes: number): Leaked | null {
+  const rows = devices.flatMap(({ tensors }) => tensors);
+  if (rows.length === 0) return null;
+  // On the cpu backend the garbage collector frees what the program has lost, so a leak may hold less than its size.
+  const heldBytes = devices.reduce((sum, { allocatedBytes }) => sum + (allocatedBytes ?? Infinity), 0);
   const parts = leaks.findings.filter(pilesUp).map(({ bytes, site, verdict, growth, evidence }) => {
     const atLine = rows.filter((row) => row.site?.file === site?.file && row.site?.line === site?.line);
     const aliveBytes = atLine.reduce((sum, row) => sum + row.bytes, 0);
@@ -20,8 +24,8 @@ export function leakedOf(leaks: LeakReport, rows: readonly TensorRow[], risenByt
   });
   const [largest] = parts.sort((a, b) => b.bytes - a.bytes);
   const bytes = parts.reduce((sum, part) => sum + part.bytes, 0);
-  if (largest && bytes > 0 && bytes >= risenBytes / 2) return { ...largest, bytes };
+  if (largest && bytes > 0 && bytes >= risenBytes / 2) return { ...largest, bytes: Math.min(bytes, heldBytes) };
   if (risenBytes <= 0) return null;
   const pile = rows.find(({ category, count }) => category === 'anonymous' && count > 1);
-  return { bytes: risenBytes, site: pile?.site ?? null, isProven: false, isOngoing: true };
+  return { bytes: Math.min(risenBytes, heldBytes), site: pile?.site ?? null, isProven: false, isOngoing: true };
 }
