@@ -35,7 +35,18 @@ function thinned(points: TimelinePoint[]): TimelinePoint[] {
   return [...kept, ...points.slice(-1)];
 }
 
-export function stepTableLines(timeline: TimelinePoint[]): string[] {
+/** A sample that the next step rises above says nothing new. */
+function withoutPassingSamples(points: TimelinePoint[]): TimelinePoint[] {
+  let nextStepPeak = -1;
+  const isShown = ({ kind, peak }: TimelinePoint): boolean => {
+    if (kind !== 'sample') nextStepPeak = totalOf(peak);
+    return kind !== 'sample' || totalOf(peak) > nextStepPeak;
+  };
+  return points.toReversed().filter(isShown).reverse();
+}
+
+export function stepTableLines(allPoints: TimelinePoint[]): string[] {
+  const timeline = withoutPassingSamples(allPoints);
   if (timeline.length === 0) return [];
   const points = thinned(timeline);
   const recorded = timeline.reduce((sum, { covers }) => sum + covers, 0);

@@ -34,6 +34,7 @@ export class Recorder {
   readonly #largest = { step: 0, bytes: -1, anatomy: new AnatomyLog(), writtenStep: 0, writtenBytes: -1 };
   readonly #highestPhase = { forward: -1, backward: -1 };
   #lastPoint = { ms: 0, clock: 0 };
+  readonly #lastStep = { endMs: 0, tookMs: 0 };
   #lastWriteMs = -Infinity;
   /** Until the first step, samples are also taken at doubling counts of births, so a short program has some. */
   #nextEarlySample = 8;
@@ -100,6 +101,8 @@ export class Recorder {
     const phaseEnd = (moment?: Moment): PhaseEnd | null =>
       moment ? { tensorBytes: moment.tensorBytes, reading: moment.reading } : null;
     this.#point(kind, this.#stepPeak, phaseEnd(forward), phaseEnd(backward));
+    this.#lastStep.tookMs = this.#lastPoint.ms - this.#lastStep.endMs;
+    this.#lastStep.endMs = this.#lastPoint.ms;
     this.stepPeakExpected = this.#stepPeak.bytes;
     this.#stepPeak.bytes = 0;
   }
@@ -111,9 +114,10 @@ export class Recorder {
     if (ledger.clock >= this.#nextEarlySample * (outsideEveryScope ? 1 : 1.5)) {
       this.#nextEarlySample = 2 * ledger.clock;
       this.#sample();
-    } else if (this.#elapsedMs() - this.#lastPoint.ms >= WRITE_EVERY_MS) {
-      this.#sample();
+      return;
     }
+    const ms = this.#elapsedMs();
+    if (ms - this.#lastPoint.ms >= WRITE_EVERY_MS && !this.#isRepeatingLastStep(ms)) this.#sample();
   }
 
   /** Writes all that is known so far. */
@@ -140,6 +144,13 @@ export class Recorder {
     this.catchUp();
     this.#writeAnatomy();
     this.snapshot('exit');
+  }
+
+  /** A slow step that goes as the last one did has nothing to add to the capture before its end. */
+  #isRepeatingLastStep(ms: number): boolean {
+    const { ledger, steps } = this.#tracker;
+    const isOnTime = steps.current !== null && ms - this.#lastStep.endMs < 2 * this.#lastStep.tookMs;
+    return isOnTime && !ledger.atPeak && !this.#highlights.get('peak');
   }
 
   #noteStepPeak(reading: Reading): void {
