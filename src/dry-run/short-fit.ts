@@ -65,12 +65,11 @@ export function shortenFits(model: object, engine: Engine, patches: Patches, lis
   const standIn = (shape: number[], dtype: string): { dispose(): void } =>
     runKernel('Fill', { shape, value: 0, dtype });
   /** Both loops ask for the number of samples once, before they first wait. */
-  const withSamples = (self: Model, count: number, loop: () => unknown): unknown => {
+  const answerOnce = (self: Model, count: () => number): void => {
     self.checkNumSamples = () => {
       Reflect.deleteProperty(self, 'checkNumSamples');
-      return count;
+      return count();
     };
-    return loop();
   };
 
   patches.replace(prototype, 'fitLoop', (fitLoop) => {
@@ -82,7 +81,8 @@ export function shortenFits(model: object, engine: Engine, patches: Patches, lis
       args[4] = Math.min(epochs ?? 1, Number(args[11] ?? 0) + (samples < 2 * batch ? 2 : 1));
       const skippedIndices = standIn([samples - count], 'float32');
       try {
-        return await withSamples(this, count, () => fitLoop.apply(this, args));
+        answerOnce(this, () => count);
+        return await fitLoop.apply(this, args);
       } finally {
         skippedIndices.dispose();
         end();
@@ -97,13 +97,13 @@ export function shortenFits(model: object, engine: Engine, patches: Patches, lis
       const samples = inputs[0]?.shape[0] ?? 0;
       const count = Math.min(samples, batch + (samples % batch));
       if (steps != null || count === samples) return testLoop.apply(this, args);
-      const skipped = inputs.map(({ shape, dtype }) => standIn(shape.with(0, samples - count), dtype));
-      skipped.push(standIn([samples - count], 'float32'));
-      try {
-        return withSamples(this, count, () => testLoop.apply(this, args));
-      } finally {
-        for (const tensor of skipped) tensor.dispose();
-      }
+      // Made there, the stand-ins belong to the loop's scope and phase.
+      answerOnce(this, () => {
+        for (const { shape, dtype } of inputs) standIn(shape.with(0, samples - count), dtype);
+        standIn([samples - count], 'float32');
+        return count;
+      });
+      return testLoop.apply(this, args);
     };
   });
 

@@ -1,9 +1,9 @@
 // None of these needs the native library: a dry run never loads it.
 import assert from 'node:assert/strict';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
-import { cli, project, report } from '../support/programs.js';
+import { cli, node, project, report } from '../support/programs.js';
 import { assertRefused, plan } from './plans.js';
 
 const MIB = 2 ** 20;
@@ -129,6 +129,22 @@ test('a loop that leaks, one that only predicts and a server all come to an end'
   assert.match(warningsOf('for (;;) await model.trainOnBatch(...data(batch));'), /grow by 32.00 KiB a step/);
   assert.match(warningsOf('for (;;) tf.tidy(() => void model.predict(data(batch)[0]));'), /long loop with no update/);
   assert.match(warningsOf('model.predict(data(batch)[0]); setInterval(() => {}, 1000);'), /went idle/);
+});
+
+test('tfjs-node is planned for where its library was never built', () => {
+  const cwd = project({ 'app/train.cjs': `${HEAD} model.trainOnBatch(...data(batch));` });
+  const name = path.join('node_modules', '@tensorflow', 'tfjs-node-gpu');
+  for (const part of ['dist', 'package.json']) {
+    cpSync(path.join(cwd, name, part), path.join(cwd, 'app', name, part), { recursive: true });
+  }
+  assert.match(node(['app/train.cjs'], { cwd }).stderr, /tfjs_binding.node\) can not be found/);
+  const { backend, points } = plan(['app/train.cjs'], cwd);
+  assert.deepEqual([backend, points[0].updates], ['tensorflow', 1]);
+});
+
+test('a script that ignores the batch is refused', () => {
+  const cwd = script('await model.trainOnBatch(...data(3));');
+  assertRefused(['--memory', '1GiB', 'train.cjs', '{batch}'], cwd, /the batch makes no difference/);
 });
 
 test('an op with no rule is named, even where the script catches the error', () => {

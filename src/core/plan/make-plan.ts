@@ -31,7 +31,7 @@ function standingWarnings(focus: PlanPoint, backend: string, poolBytes: number |
       `This is a plan for the ${backend} backend, which has no pool, so the margin is not calibrated for it. ` +
         "It leaves out the arrays that kernels use inside, and tfjs-node's peak differs.",
     );
-  } else if (poolBytes !== null && focus.fits && wantedMargin(poolBytes, focus) > marginOf(poolBytes, focus)) {
+  } else if (poolBytes !== null && focus.fits && focus.peakBytes + wantedMargin(poolBytes, focus) > poolBytes) {
     warnings.push(
       `One tensor of ${formatBytes(focus.largestBytes)} and ${formatBytes(focus.scratchBytes)} of scratch space are large ` +
         'for this pool, so the margin may be too small. Confirm the answer with run --memory-limit.',

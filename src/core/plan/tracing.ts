@@ -42,9 +42,7 @@ function ceilingWarning({ largest, ceiling }: Found, what: keyof Setting, next: 
   if (ceiling === 'samples')
     return [`The batch is held to the ${formatCount(largest ?? 0, 'sample')} that fit trains on, not by the memory.`];
   if (ceiling === 'flat')
-    return [
-      `The peak stops growing with the ${what}, so the search stopped there. Check that the script uses {${what}}, and has data enough.`,
-    ];
+    return [`The peak stops growing with the ${what}, so the search stopped there. The script may have no more data.`];
   return [`The ${what} is held down by the program, not by the memory: ${failureAt(next, ceiling.failure)}`];
 }
 
@@ -64,7 +62,12 @@ function* traceSearched(
     turn = search.next(outcome);
   }
   if (traces.size === 0) throw new InputError(firstFailure);
-  const { largest } = turn.value;
+  const { largest, ceiling } = turn.value;
+  if (largest === 1 && ceiling === 'flat') {
+    throw new InputError(
+      `the ${what} makes no difference to the peak. Check that the script uses what {${what}} gives it`,
+    );
+  }
   // With nothing that fits, a second trace still tells the fixed part from the rest.
   const extra = largest ?? Math.max(...traces.keys()) + 1;
   if (!traces.has(extra)) {

@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import Module from 'node:module';
+import util from 'node:util';
 import { hollowOutArrays } from '../../dry-run/hollow-arrays.js';
 import type { MissingRuleListener } from '../../dry-run/infer.js';
 import { ShapeBinding } from '../../dry-run/shape-binding.js';
@@ -25,6 +26,8 @@ export function makeProcessDry(onMissingRule?: MissingRuleListener): void {
     return BINDING_FILE.test(request) ? new ShapeBinding() : load.call(Module, request, ...rest);
   });
   patches.replace(fs, 'existsSync', (exists) => (file) => exists(file) || BINDING_FILE.test(String(file)));
+  // tfjs-node calls this, and Node 23 removed it. The machine that plans need not be the one that trains.
+  if (!('isNullOrUndefined' in util)) Object.assign(util, { isNullOrUndefined: (value: unknown) => value == null });
   whenEngineLoads((engine) => {
     if (!isSupportedEngine(engine)) return;
     replaceBackends(engine, patches, onMissingRule);

@@ -21,12 +21,6 @@ function traceThisProcess(settings: RunSettings, request: ScriptRequest, notesFo
     activeSession()?.stop();
     exit.call(process, 0);
   };
-  process.on('exit', () => {
-    const notes = notesSoFar?.();
-    if (!notes) return;
-    const all = { ...notes, missingRule, warnings: [...notes.warnings, ...warnings] };
-    writeFileSync(notesFile(notesFolder, process.pid, threadId), JSON.stringify(all));
-  });
   makeProcessDry((error) => {
     missingRule = error.message;
     stop();
@@ -42,6 +36,13 @@ function traceThisProcess(settings: RunSettings, request: ScriptRequest, notesFo
       lastClock = tracker.ledger.clock;
     };
     setInterval(stopIfIdle, IDLE_MS).unref();
+  });
+  // After the session's own handler, which ends the last step.
+  process.on('exit', () => {
+    const notes = notesSoFar?.();
+    if (!notes) return;
+    const all = { ...notes, missingRule, warnings: [...notes.warnings, ...warnings] };
+    writeFileSync(notesFile(notesFolder, process.pid, threadId), JSON.stringify(all));
   });
 }
 
