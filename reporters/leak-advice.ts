@@ -119,7 +119,7 @@ const ADVICE: Record<LeakCause, Advice> = {
   },
   'symbolic-apply': {
     title: 'each apply() to a symbolic tensor adds to the graph for good',
-    fix: 'Apply a layer or model to tf.input() once and keep the result. For a shape alone, use computeOutputShape().',
+    fix: 'Apply a layer or model to tf.input() once and keep the result. For a shape alone, read outputShape.',
   },
   'heap-growth': {
     title: 'the JavaScript heap grows while the tensors do not',

@@ -60,7 +60,8 @@ export function describeEvidence({ evidence, kind, cause, growth, tensors }: Lea
   const { sampled, checked, lost, neverReadAgain, freed, occasions } = evidence;
   const counted = COUNTED[cause];
   if (counted) return `${formatCount(occasions, counted)} counted. The size is that count times the usual size of one.`;
-  if (kind !== 'tensor') return `It rose in each of the last ${formatCount(occasions, 'interval')} without slowing.`;
+  if (kind !== 'tensor')
+    return `It rose by that much over the last ${formatCount(occasions, 'reading')}, without slowing.`;
   if (cause === 'growing-tensor') return `Its size reached a new high ${formatCount(occasions, 'time')}.`;
   const facts: string[] = [];
   const areWeights = cause === 'model' || cause === 'tfjs-shared-layer';

@@ -13,7 +13,7 @@ interface Maker {
 
 /** In stack reads: what a run starts with, and earns each millisecond. */
 const NORMAL = { start: 400, perMs: 0.25 };
-const THOROUGH = { start: 5000, perMs: 5 };
+const THOROUGH = { start: 1500, perMs: 1 };
 const COST_OF_INHERITING = 1 / 50;
 const ENOUGH_TO_RESUME = 100;
 
@@ -62,7 +62,9 @@ export class PromiseCallers implements AsyncCallers {
 
   #resume(): void {
     const unhook = promiseHooks.createHook({
-      init: (promise) => {
+      init: (promise, parent) => {
+        // Only a promise from `then` or `await` has code waiting on it.
+        if (!parent) return;
         try {
           this.#makers.set(promise, this.#makerOfNext());
         } catch {

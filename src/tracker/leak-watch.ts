@@ -83,8 +83,8 @@ export class LeakWatch {
     // TF.js lists every variable, so none is ever collected.
     if (isVariable(tensor)) return;
     member.token = this.#collections.tokenOf(tensor);
-    // A reshaped tensor may share its parent's `dataId`. Reading it is then a use of the older one.
-    if (!this.#membersByData.has(tensor.dataId)) this.#membersByData.set(tensor.dataId, member);
+    // A download names only a `dataId`, which clones share. It is taken to be of the newest.
+    this.#membersByData.set(tensor.dataId, member);
   }
 
   /** A weight is as good as lost once its layer is. */

@@ -22,8 +22,6 @@ interface KnownSource {
   causeStack: Stack;
 }
 
-const WHOLE_HEAP_SOURCE = /mallinfo/;
-
 function notesOn(findings: readonly LeakFinding[], iterations: number, { end, devices }: Recording): string[] {
   const notes: string[] = [];
   if (end && endingOf(end) === 'crashed') notes.push(crashNote(end));
@@ -84,11 +82,7 @@ export class LeakAnalysis implements Analysis {
       ranOutOfMemory: this.#ranOutOfMemory,
     };
     const judge = (suspect: Suspect): Judgement => judgeCount(suspect, run) ?? judgeSize(suspect, run);
-    const memory = {
-      samples: this.#samples,
-      buildups: [...this.#buildups.values()],
-      allocatorSeesAll: recording.devices.some(({ source }) => WHOLE_HEAP_SOURCE.test(source ?? '')),
-    };
+    const memory = { samples: this.#samples, buildups: [...this.#buildups.values()] };
     const isLongEnough = iterations >= LEAST_ITERATIONS;
     const findings = ranked([
       ...tensorFindings(this.#accuse(this.#live?.counts ?? new Map(), judge), run),

@@ -99,7 +99,7 @@ export interface MemorySample extends Progress {
   heap: number | null;
   /** What is resident outside JavaScript's heap and buffers. */
   resident: number;
-  /** What the allocator has handed out, less JavaScript's buffers. */
+  /** What `malloc` has handed out, less JavaScript's share. Null where that was not read. */
   allocated: number | null;
 }
 

@@ -28,6 +28,8 @@ const TO_CONVICT = 6;
 /** What it takes where the growth ended early in the run. */
 const EARLY_TO_SUSPECT = 10;
 const EARLY_TO_PROVE = 20;
+/** With no more births and deaths than this between them, tensors were made in one go, as a copy of the weights is. */
+const BURST_GAP = 8;
 /** Nobody gathers these for later, so they are leaks however the run ended. */
 const NEVER_GATHERED = new Set<LeakCause>([
   'variable',
@@ -66,15 +68,17 @@ function courseOf({ facts, live, cause }: Suspect, climb: Climb, run: Progress):
   const { first, middle, last } = climb;
   const occasions = Math.min(climb.highs, live);
   const spansSteps = last.steps - first.steps >= 3;
-  const earlyRate = (middle.value - first.value) / Math.max(1, middle.clock - first.clock);
-  const lateRate = (last.value - middle.value) / Math.max(1, run.clock - middle.clock);
+  const slowsBy = (measure: keyof Progress): boolean =>
+    (last.value - middle.value) / Math.max(1, run[measure] - middle[measure]) <
+    (0.55 * (middle.value - first.value)) / Math.max(1, middle[measure] - first[measure]);
   const ended = hasEnded(climb, run);
   return {
     occasions,
     share: (last.clock - first.clock) / Math.max(1, run.clock),
     spansSteps,
     hasEnded: ended,
-    isSlowing: lateRate < 0.4 * earlyRate,
+    // By both, since later iterations may simply do more work each.
+    isSlowing: slowsBy('clock') && slowsBy('iterations'),
     wasBuilding: ended && !spansSteps && facts.variablesMade >= occasions - 1 && !NEVER_GATHERED.has(cause),
   };
 }
@@ -109,10 +113,11 @@ function judgeUnread({ facts, cause }: Suspect, course: Course, run: RunState): 
     if (isNeverGathered) return share >= 0.2 ? 'leak' : null;
     return isKnownHeld ? null : 'unchecked';
   }
-  const isOneBurst = share < 0.05 && facts.returns === 0 && facts.freed === 0 && !course.spansSteps;
-  if (isKnownHeld && (isOneBurst || course.isSlowing)) return null;
+  const isUnbroken = facts.returns === 0 && facts.freed === 0 && (facts.count?.gapClock ?? 0) <= BURST_GAP;
+  const isOneBurst = isUnbroken && share < 0.05 && !course.spansSteps && !run.isCutShort;
+  if (isKnownHeld && isOneBurst) return null;
   if (isOneBurst) return occasions < EARLY_TO_SUSPECT || isNeverGathered ? null : 'unchecked';
-  if (occasions < TO_CONVICT) return share >= 0.4 ? 'few' : null;
+  if (occasions < (isNeverGathered ? TO_PROVE : TO_CONVICT)) return share >= 0.4 ? 'few' : null;
   if (sample.old < 0.15 * sample.size) return 'in-use';
   const wasFatal = run.ranOutOfMemory && course.spansSteps;
   return run.isCutShort && !isNeverGathered && !wasFatal ? 'cut-short' : 'leak';

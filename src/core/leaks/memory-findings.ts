@@ -7,7 +7,7 @@ import { originOf, siteOf } from './stacks.js';
 
 type MemoryKind = 'native' | 'js-heap';
 
-/** The bytes of each item were measured with TF.js 4.22 on Node 20. bench/leaks.bench.mjs measures them again. */
+/** The usual size of each, with TF.js 4.22 on Node 20. bench/leaks.bench.mjs measures them. */
 const BUILDUPS: Record<Buildup['cause'], { kind: MemoryKind; bytesEach: number }> = {
   'op-attributes': { kind: 'native', bytesEach: 2100 },
   'long-scope': { kind: 'js-heap', bytesEach: 260 },
@@ -40,10 +40,13 @@ function trendOf(all: readonly MemorySample[], gauge: keyof typeof LEAST_RISE): 
   const ofTensors = last.tensorBytes - first.tensorBytes + (last.tensors - first.tensors) * BYTES_BESIDE_A_TENSOR;
   if (bytes < LEAST_RISE[gauge] || ofTensors > bytes / 4) return null;
   const rate = rateOf(first, last);
-  const isSteady = samples.slice(1).every((sample, at) => rateOf(samples[at] ?? first, sample) >= 0.4 * rate);
+  // Three stretches, the last of them short: more would each be lost in the noise, and a level end must show.
+  const late = samples.at(-2) ?? first;
+  const middle = samples[Math.floor((samples.length - 1) / 2)] ?? first;
+  const isSteady = Math.min(rateOf(first, middle), rateOf(middle, late), rateOf(late, last)) >= 0.4 * rate;
   if (!isSteady) return null;
   const steps = last.steps - first.steps;
-  const occasions = samples.length - 1;
+  const occasions = samples.length;
   return steps >= 3
     ? { bytes, per: 'step', rate: bytes / steps, occasions }
     : { bytes, per: 'iteration', rate, occasions };
@@ -72,12 +75,10 @@ function findingOf(kind: MemoryKind, cause: LeakCause, stack: Stack, trend: Tren
 export interface MemoryEvidence {
   samples: readonly MemorySample[];
   buildups: readonly (Buildup & { frames: Stack })[];
-  /** The `allocated` gauge covers all native memory, and not only TensorFlow's tensors. */
-  allocatorSeesAll: boolean;
 }
 
-export function memoryFindings({ samples, buildups, allocatorSeesAll }: MemoryEvidence, run: Progress): LeakFinding[] {
-  const canUseAllocator = allocatorSeesAll && samples.every(({ allocated }) => allocated !== null);
+export function memoryFindings({ samples, buildups }: MemoryEvidence, run: Progress): LeakFinding[] {
+  const canUseAllocator = samples.filter(({ allocated }) => allocated !== null).length > samples.length / 2;
   const trends: Record<MemoryKind, Trend | null> = {
     'js-heap': trendOf(samples, 'heap'),
     native: trendOf(samples, canUseAllocator ? 'allocated' : 'resident'),

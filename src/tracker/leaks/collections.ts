@@ -1,5 +1,5 @@
 import type { Progress } from '../../core/leaks/evidence.js';
-import { totalAllocated } from '../../core/reading.js';
+import { gaugeOf, type Reading } from '../../core/reading.js';
 import { MIB } from '../../core/units.js';
 import type { Tracker } from '../tracker.js';
 import type { Source } from './source.js';
@@ -12,6 +12,16 @@ const FIRST_SAMPLE_AT = 4;
 const SAMPLE_SPACING = { calm: 2, rising: 1.25 };
 /** Upper bounds on the profiler's own heap: a point of the timeline, which stops growing, and a stack or signature. */
 const OWN_BYTES = { point: 2000, maxPoints: 2048, stack: 1500, signature: 300, kind: 700, note: 500 };
+
+/** All that `malloc` has handed out, less JavaScript's share. Only a device that is read from `malloc` has `v8`. */
+function nativeHeapOf(reading: Reading): number | null {
+  const device = Object.keys(reading)
+    .find((gauge) => gauge.endsWith('/v8'))
+    ?.slice(0, -'/v8'.length);
+  if (device === undefined || gaugeOf(reading, device, 'carried') === 1) return null;
+  const bytes = (name: string): number => gaugeOf(reading, device, name) ?? 0;
+  return bytes('allocated') - bytes('buffers') - bytes('v8');
+}
 
 /** Learns from the garbage collector which tensors are lost, and how much memory is really held. */
 export class Collections {
@@ -80,7 +90,8 @@ export class Collections {
   sampleMemory(now: Progress, isCollected: boolean): void {
     const { host, ledger, engine } = this.#tracker;
     const { objects, youngObjects, buffers, resident } = host.heap.read();
-    const allocated = totalAllocated(host.probe.read('cheap'));
+    const heldBytes = [...ledger.offDevice.values()].reduce((held, { bytes }) => held - bytes, ledger.bytes);
+    const allocated = nativeHeapOf(host.probe.read(host.thorough ? 'exact' : 'cheap', heldBytes));
     // Buffers and young objects are mostly garbage, except straight after a forced collection.
     const heap = (host.thorough ? objects + buffers : objects - youngObjects) - this.#ownBytes();
     const held = Math.max(0, heap) + (allocated ?? resident) - ledger.bytes;
@@ -94,7 +105,7 @@ export class Collections {
       tensorBytes: ledger.bytes,
       heap: isCollected ? heap : null,
       resident,
-      allocated: allocated === null ? null : allocated - buffers,
+      allocated,
     });
   }
 
