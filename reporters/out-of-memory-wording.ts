@@ -100,6 +100,9 @@ function tooLarge({ requestedBytes, limitBytes, freeBytes, limitKind }: Case): W
     evidence = `This one tensor is larger than all of ${LIMIT_NAMES[limitKind]}.`;
   } else if (requestedBytes !== null && requestedBytes > (freeBytes ?? Infinity)) {
     evidence = `The request is ${formatBytes(requestedBytes - (freeBytes ?? 0))} more than was free, and no leak accounts for that.`;
+  } else if (requestedBytes !== null && limitKind === 'pool') {
+    evidence =
+      'The op needed this on top of other blocks of its own. It freed those as it failed, so they count as free above.';
   }
   return { title: 'the work is too large', evidence, advice: `Use a smaller batch, input or model. ${PLAN}` };
 }

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, realpathSync } from 'node:fs';
 import { attempt } from './attempt.js';
 
 const BINDING = 'tfjs_binding.node';
@@ -17,7 +17,7 @@ export function beforeBindingLoads(callback: (binding: string) => void): void {
   function watching(...args: Parameters<typeof dlopen>): void {
     if (String(args[1]).endsWith(BINDING)) {
       if (process.dlopen === watching) process.dlopen = dlopen;
-      attempt(() => callback(args[1]));
+      attempt(() => callback(realpathSync(args[1])));
     }
     dlopen.apply(process, args);
   }

@@ -9,44 +9,41 @@ export interface Paced<Value> {
   carried: boolean;
 }
 
-export interface Pace {
-  /** How far the tensors may have moved, as a share, before an earlier reading no longer stands in. */
-  tolerance: number;
-  /** Pays for readings at new levels, when the usual time is spent. Without it, they are always taken. */
-  reserve?: Allowance;
+/** How far the tensors may have moved, as a share, while an earlier reading still stands in. */
+export interface Tolerance {
+  usual: number;
+  /** Once the time for readings at new levels is spent too. */
+  pressed: number;
 }
 
 /** A step comes back to the same few levels: at rest, after each pass, and at its peak. */
 const LEVELS = 6;
 const NEGLIGIBLE_BYTES = 64 * 1024;
-/** Beyond this an earlier reading would say nothing of the present. */
-const FARTHEST = 0.25;
 
 /** A reading that is too slow to take every time. Where the clock does not allow it, one from a like moment stands in. */
 export class PacedReading<Value> {
   readonly #read: (depth: ReadingDepth) => Value;
-  readonly #pace: Pace;
+  readonly #tolerance: Tolerance;
   readonly #allowances = { cheap: new Allowance(0.004, 3), full: new Allowance(0.004, 8) };
+  readonly #forNewLevels = new Allowance(0.02, 300);
   /** Oldest first. */
   readonly #earlier: Paced<Value>[] = [];
 
-  constructor(read: (depth: ReadingDepth) => Value, pace: Pace) {
+  constructor(read: (depth: ReadingDepth) => Value, tolerance: Tolerance) {
     this.#read = read;
-    this.#pace = pace;
+    this.#tolerance = tolerance;
   }
 
-  /** Null only where there is a reserve, and it is spent. */
-  at(depth: ReadingDepth, heldBytes: number): Paced<Value> | null {
-    const { tolerance, reserve } = this.#pace;
+  at(depth: ReadingDepth, heldBytes: number): Paced<Value> {
+    const { usual, pressed } = this.#tolerance;
     const nearest = this.#nearest(heldBytes);
     const distance = nearest ? Math.abs(nearest.heldBytes - heldBytes) - NEGLIGIBLE_BYTES : Infinity;
-    const isNear = distance <= tolerance * heldBytes;
+    const isNear = distance <= usual * heldBytes;
     const startMs = performance.now();
     let payer = depth === 'exact' ? undefined : this.#allowances[depth];
     if (payer && !payer.isOpen(startMs)) {
-      if (isNear) return nearest;
-      if (reserve && !reserve.isOpen(startMs)) return distance <= FARTHEST * heldBytes ? nearest : null;
-      payer = reserve;
+      payer = this.#forNewLevels;
+      if (nearest && (isNear || (distance <= pressed * heldBytes && !payer.isOpen(startMs)))) return nearest;
     }
     const value = this.#read(depth);
     payer?.spend(performance.now() - startMs);

@@ -1,11 +1,10 @@
-import { Allowance } from './allowance.js';
 import { PacedReading } from './paced-reading.js';
 import type { Source } from './source.js';
 import type { Pool } from './tf-allocators.js';
 
 /** The gauges of one BFC allocator. Its counters are read every time, and its chunk map as the clock allows. */
 export function poolSource(device: string, pool: Pool, hostLimitBytes = Infinity): Source {
-  const maps = new PacedReading(() => pool.chunkMap(), { tolerance: 0.02, reserve: new Allowance(0.03, 400) });
+  const maps = new PacedReading(() => pool.chunkMap(), { usual: 0.02, pressed: 0.08 });
   const name = (gauge: string): string => `${device}/${gauge}`;
   const [allocated, peak, limit] = [name('allocated'), name('peak'), name('limit')];
   const [padding, requested, mapCarried] = [name('padding'), name('requested'), name('mapCarried')];
@@ -14,15 +13,13 @@ export function poolSource(device: string, pool: Pool, hostLimitBytes = Infinity
     const stats = pool.stats();
     reading[allocated] = stats.inUseBytes;
     const map = maps.at(depth, heldBytes);
-    if (map) {
-      const { inUseBytes, requestedBytes, poolBytes, largestFreeBytes } = map.value;
-      reading[padding] = inUseBytes - requestedBytes;
-      // What was requested for anything but tensors is taken to be as it was.
-      reading[requested] = requestedBytes + (heldBytes - map.heldBytes);
-      reading[mapCarried] = Number(map.carried);
-      reading[largestFree] = largestFreeBytes;
-      reading[poolSize] = poolBytes;
-    }
+    const { inUseBytes, requestedBytes, poolBytes, largestFreeBytes } = map.value;
+    reading[padding] = inUseBytes - requestedBytes;
+    // What was requested for anything but tensors is taken to be as it was.
+    reading[requested] = requestedBytes + (heldBytes - map.heldBytes);
+    reading[mapCarried] = Number(map.carried);
+    reading[largestFree] = largestFreeBytes;
+    reading[poolSize] = poolBytes;
     reading[peak] = stats.peakBytes;
     if (depth !== 'cheap' && stats.limitBytes !== null) reading[limit] = Math.min(stats.limitBytes, hostLimitBytes);
   };

@@ -44,7 +44,7 @@ export function processHeapSource(device: string, heap: ProcessHeap): Source {
   // The first tensor's array is already there, and what V8 has taken comes and goes.
   const passing = first.arrayBuffers + (first.malloc ? first.v8Bytes : 0);
   const baseBytes = heap.startedLate ? 0 : Math.max(0, first.bytes - passing);
-  const samples = new PacedReading((depth) => sampleOf(heap, depth), { tolerance: 0.005 });
+  const samples = new PacedReading((depth) => sampleOf(heap, depth), { usual: 0.005, pressed: 0.015 });
   const name = (gauge: string): string => `${device}/${gauge}`;
   const [allocated, buffers, carried, base] = [name('allocated'), name('buffers'), name('carried'), name('base')];
   const [kept, v8, records, pagePadding] = [name('kept'), name('v8'), name('records'), name('pagePadding')];
@@ -53,7 +53,6 @@ export function processHeapSource(device: string, heap: ProcessHeap): Source {
   return (reading, depth, heldBytes) => {
     hasRunOp ||= heldBytes > 0;
     const sample = samples.at(depth, heldBytes);
-    if (!sample) return;
     const { bytes, arrayBuffers, v8Bytes, handleCount, malloc } = sample.value;
     const isShared = heap.hasArrayDevice();
     reading[allocated] = Math.max(0, bytes - baseBytes - (isShared ? arrayBuffers : 0));

@@ -40,18 +40,20 @@ export class FailureWatch {
     this.#sizes = new PassedSizes(tracker);
   }
 
-  /** `zeros` and the random ops fill their arrays outside any kernel. */
+  /** `zeros` and the random ops fill their arrays outside any kernel, and some kernels open scopes of their own. */
   watchEngine(engine: Engine): void {
     if (!('scopedRun' in engine)) return;
     // Written out in full, since a wrapper would add two frames to the stack for each scope and each kernel.
     this.#tracker.patches.replace(engine as ScopeRunner, 'scopedRun', () => (start, end, work) => {
+      const { kernelDepth } = engine.state;
       start();
       try {
         const result = work();
         end();
         return result;
       } catch (error) {
-        this.#tracker.patches.guard(() => this.#scopeFailed(error));
+        // A kernel itself runs in such a scope, which frees nothing. `kernelFailed` comes next, and knows more.
+        if (engine.state.kernelDepth === kernelDepth) this.#tracker.patches.guard(() => this.#scopeFailed(error));
         end();
         throw error;
       }
@@ -98,9 +100,8 @@ export class FailureWatch {
   }
 
   #scopeFailed(error: unknown): void {
-    // A kernel runs in a scope of this kind too. `kernelFailed` comes next, and knows more.
-    if (this.#tracker.engine.state.kernelDepth > 0) return;
-    this.#threw(error, null, () => ({ site: siteInStackOf(error), unwound: false }));
+    const isInKernel = this.#tracker.engine.state.kernelDepth > 0;
+    this.#threw(error, null, () => (isInKernel ? { call: null } : { site: siteInStackOf(error), unwound: false }));
   }
 
   #watchWasm(backend: WasmBackend): void {

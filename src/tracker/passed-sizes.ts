@@ -10,6 +10,7 @@ interface Passed {
   before: Extent | null;
   largest: Extent;
   round: string;
+  earlierRounds: number;
 }
 
 /** After the first kernels, only those with a tensor this large are noted, so that small ops stay cheap. */
@@ -47,11 +48,11 @@ export class PassedSizes {
     const passed = this.#places.get(key);
     const extent = { elements: tensor.size, shape: tensor.shape };
     if (!passed) {
-      if (this.#places.size < MAX_PLACES) this.#places.set(key, { before: null, largest: extent, round });
+      if (this.#places.size < MAX_PLACES)
+        this.#places.set(key, { before: null, largest: extent, round, earlierRounds: 0 });
       return;
     }
-    if (passed.round !== round) passed.before = passed.largest;
-    passed.round = round;
+    this.#enter(passed, round);
     if (extent.elements > passed.largest.elements) passed.largest = extent;
   }
 
@@ -62,13 +63,23 @@ export class PassedSizes {
     shape: readonly number[] | null,
   ): Record<'before' | 'now', Extent> | null {
     const passed = this.#places.get(this.#keyOf(origin));
-    const before = passed?.round === this.#round() ? passed.before : passed?.largest;
+    if (!passed) return null;
+    this.#enter(passed, this.#round());
+    // With no steps, one earlier round may only be the same op earlier on the same line.
+    const before = passed.earlierRounds >= (this.#tracker.recorder.steps > 0 ? 1 : 2) ? passed.before : null;
     const input = call ? largestOf(call, undefined) : undefined;
     const largest = shape && elementsOf(shape) >= (input?.size ?? 0) ? shape : input?.shape;
     if (!before || !largest) return null;
     const now = { elements: elementsOf(largest), shape: largest };
     // A tensor this small may have passed unnoted.
     return now.elements < LARGE_ELEMENTS && now.elements > before.elements ? null : { before, now };
+  }
+
+  #enter(passed: Passed, round: string): void {
+    if (passed.round === round) return;
+    passed.before = passed.largest;
+    passed.round = round;
+    passed.earlierRounds++;
   }
 
   /** Within a step, the user's lines are only those of the call that began it, such as one `fit` of several. */

@@ -9,18 +9,22 @@ export interface Evidence extends Room, Pick<PostMortem, 'failure' | 'leaked' | 
 /** What the wasm runtime keeps in its heap beside the tensors, at the most. */
 const WASM_RUNTIME_BYTES = 32 * MIB;
 const NEARLY_FULL = 0.05;
+const KERNEL_BLOCKS = 4;
 
-/** How much more would have let the request through. Null where that is not known. */
-function missingBytesOf({ requestedBytes, freeBytes, largestFreeBytes }: Evidence): number | null {
+/** How much more would have let the request through. Where enough seemed free, only the whole request is sure to. */
+function missingBytesOf({ requestedBytes, freeBytes }: Evidence): number | null {
   if (requestedBytes === null || freeBytes === null) return null;
-  if (requestedBytes > freeBytes) return requestedBytes - freeBytes;
-  // Enough was free, in pieces. Less than the request itself is not sure to have joined them.
-  return largestFreeBytes !== null && requestedBytes > largestFreeBytes ? requestedBytes : null;
+  return requestedBytes > freeBytes ? requestedBytes - freeBytes : requestedBytes;
 }
 
-/** Whether memory that was held for nothing would have been enough. With no figure for that, it must be half of all. */
+/** Whether these bytes would have been enough. With no figure for what was missing, they must be half of the whole. */
 function wouldCover(bytes: number | null, evidence: Evidence, wholeBytes: number | null): boolean {
   return bytes !== null && bytes >= (missingBytesOf(evidence) ?? (wholeBytes ?? Infinity) / 2);
+}
+
+/** A kernel takes several blocks, and frees them as it fails. So a pool that was full can seem to have had room. */
+function wasShort({ limitKind, requestedBytes, freeBytes }: Evidence): boolean {
+  return (requestedBytes ?? Infinity) * (limitKind === 'pool' ? KERNEL_BLOCKS : 1) > (freeBytes ?? 0);
 }
 
 function isFragmented({ limitKind, requestedBytes, freeBytes, largestFreeBytes }: Evidence): boolean {
@@ -29,9 +33,11 @@ function isFragmented({ limitKind, requestedBytes, freeBytes, largestFreeBytes }
   return largestFreeBytes !== null && requestedBytes <= freeBytes && requestedBytes > largestFreeBytes;
 }
 
-function isTooLarge({ limitKind, failure, requestedBytes, freeBytes, limitBytes }: Evidence): boolean {
+function isTooLarge(evidence: Evidence): boolean {
+  const { limitKind, failure, requestedBytes, freeBytes, limitBytes } = evidence;
   if (limitKind === 'wasm') return true;
-  if (requestedBytes !== null) return requestedBytes > (freeBytes ?? limitBytes ?? Infinity);
+  if (requestedBytes !== null)
+    return freeBytes === null ? requestedBytes > (limitBytes ?? Infinity) : wasShort(evidence);
   // The system refused the memory, or killed for it, with no lower limit in the way.
   if (limitKind === 'machine') return failure?.source !== 'native';
   return freeBytes !== null && limitBytes !== null && freeBytes < NEARLY_FULL * limitBytes;
@@ -53,7 +59,7 @@ export function causeOf(evidence: Evidence): OutOfMemory['cause'] {
   const growth = failure?.growth;
   if (growth && (growth.now.elements > growth.before.elements || stepGrowth)) return 'larger-input';
   if (isFragmented(evidence)) return 'fragmentation';
-  if (wouldCover(othersBytes, evidence, limitBytes)) return 'other-process';
+  if (wasShort(evidence) && wouldCover(othersBytes, evidence, limitBytes)) return 'other-process';
   if (!isOfTensors || limitKind === 'address' || limitKind === 'cgroup') return 'host-limit';
   return isTooLarge(evidence) ? 'too-large' : 'unknown';
 }
