@@ -28,8 +28,8 @@ const ADVICE: Record<LeakCause, Advice> = {
   'dataset-element': {
     title: "a dataset's elements are never disposed",
     fix:
-      'What an iterator or forEachAsync hands out belongs to its caller. Call tf.dispose(value) on each element after ' +
-      'its use. fitDataset() does so by itself.',
+      'What an iterator hands out belongs to its caller. Call tf.dispose(value) on each element after ' +
+      'its use. fitDataset() and forEachAsync() do so by themselves.',
   },
   gradients: {
     title: 'gradients are never disposed',

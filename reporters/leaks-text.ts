@@ -25,6 +25,8 @@ export interface Surroundings {
   excerptOf(site: Site): Excerpt | 'changed' | null;
 }
 
+/** Of an excerpt, on each side of its line. */
+export const LINES_AROUND = 2;
 const SHOWN_FINDINGS = 20;
 const SHOWN_CALLERS = 3;
 const LONGEST_LINE = 110;
@@ -45,6 +47,11 @@ function renderExcerpt(site: Site, { excerptOf }: Surroundings): string {
     return `${`   ${number === site.line ? '>' : ' '} ${String(number).padStart(width)} | ${text}`.trimEnd()}\n`;
   });
   return rows.join('');
+}
+
+/** Whether one excerpt shows both. */
+function isNear(a: Site, b: Site | null): boolean {
+  return a.file === b?.file && Math.abs(a.line - b.line) <= LINES_AROUND;
 }
 
 function describeRow({ op, shape, dtype, count, bytes }: LeakedTensors): string {
@@ -75,7 +82,9 @@ export function renderFinding(
     `${finding.verdict} at ${describePlace(finding, cwd)}: ${title}\n`,
     site ? renderExcerpt(site, around) : '',
     origin ? `${field('Made in', formatSite(origin, cwd))}${renderExcerpt(origin, around)}` : '',
-    causeSite ? `${field('Caused at', formatSite(causeSite, cwd))}${renderExcerpt(causeSite, around)}` : '',
+    causeSite
+      ? `${field('Caused at', formatSite(causeSite, cwd))}${isNear(causeSite, site) ? '' : renderExcerpt(causeSite, around)}`
+      : '',
     callers === '' ? '' : field('Called at', callers),
     field('Left', describeAmount(finding)),
     ...listed.map((row) => field('', row)),

@@ -1,9 +1,8 @@
 import { readFileSync, statSync } from 'node:fs';
-import type { Excerpt } from '../../reporters/leaks-text.js';
+import { type Excerpt, LINES_AROUND } from '../../reporters/leaks-text.js';
 import type { Site } from '../core/source-lines.js';
 import { MIB } from '../core/units.js';
 
-const LINES_AROUND = 2;
 const LARGEST_SOURCE = 32 * MIB;
 /** Some file systems keep times only to the second or two. */
 const CLOCK_SLACK_MS = 2000;

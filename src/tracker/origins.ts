@@ -28,10 +28,12 @@ const MAX_SIGNATURES = 50_000;
 const STARTING_ALLOWANCE = 3000;
 const ALLOWANCE_PER_CALL = 1 / 256;
 /** A thorough run reads this many times as many. */
-const THOROUGH_FACTOR = 8;
+const THOROUGH_FACTOR = 3;
 const CHECKS_BEFORE_TRUST = 8;
 const MAX_SKIP = 64;
 const MAX_SKIP_WHILE_GROWING = 7;
+/** With this many live tensors, many checks have agreed on the line. */
+const PLAINLY_GROWING = 2048;
 
 /** Finds each call's stack, reading it once for each signature and again only where its tensors can leak. */
 export class Origins {
@@ -114,7 +116,8 @@ export class Origins {
   /** A rare leak can hide among a busy line's calls, and make that line seem to grow. */
   #longestSkip({ isShared }: Learnt, { stack }: Origin): number {
     if (this.#host.thorough) return 0;
-    if (!stack.call.source?.isGrowing) return MAX_SKIP;
+    const { source } = stack.call;
+    if (!source?.isGrowing || source.live > PLAINLY_GROWING) return MAX_SKIP;
     return isShared ? 0 : MAX_SKIP_WHILE_GROWING;
   }
 

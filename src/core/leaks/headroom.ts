@@ -4,9 +4,11 @@ import { gaugeOf } from '../reading.js';
 import type { LeakFinding } from './report.js';
 
 /** Says how long each finding's device will last, with every finding on it growing as it has. */
-export function addHeadroom(findings: readonly LeakFinding[], { latest, highest, timeline }: Recording): void {
+export function addHeadroom(findings: readonly LeakFinding[], { latest, highest, timeline, devices }: Recording): void {
   const tensorPeak = timeline.reduce((most, { peak }) => Math.max(most, totalOf(peak)), 0);
-  for (const { device, growth } of findings) {
+  for (const { device, growth, evidence } of findings) {
+    // The cpu backend's lost tensors are collected, and so never fill anything.
+    if (evidence.lost > 0 && devices.some((info) => info.device === device && info.backend === 'cpu')) continue;
     const limitBytes = device === null ? null : gaugeOf(latest, device, 'limit');
     if (device === null || limitBytes === null || !growth) continue;
     const rate = findings

@@ -15,6 +15,8 @@ const BUILDUPS: Record<Buildup['cause'], { kind: MemoryKind; bytesEach: number }
 };
 /** Less than this is within what compiling and caching add to a clean program. Resident memory wanders the most. */
 const LEAST_RISE = { heap: 3 * MIB, allocated: 4 * MIB, resident: 48 * MIB };
+/** Until then, resident memory also rises with what `malloc` has been given back and keeps. */
+const RESIDENT_WARM_UP = 200;
 /** A generous bound on what one live tensor costs outside its buffer, the profiler's note of it included. */
 const BYTES_BESIDE_A_TENSOR = 2000;
 
@@ -29,7 +31,7 @@ interface Trend {
 function trendOf(all: readonly MemorySample[], gauge: keyof typeof LEAST_RISE): Trend | null {
   const read = all.filter((sample) => sample[gauge] !== null);
   const last = read.at(-1);
-  if (!last) return null;
+  if (!last || (gauge === 'resident' && last.iterations < RESIDENT_WARM_UP)) return null;
   const start = read.findLastIndex(({ iterations }) => iterations <= last.iterations / 4);
   const samples = read.slice(Math.max(0, Math.min(start, read.length - 4)));
   const [first] = samples;
@@ -78,7 +80,7 @@ export interface MemoryEvidence {
 }
 
 export function memoryFindings({ samples, buildups }: MemoryEvidence, run: Progress): LeakFinding[] {
-  const canUseAllocator = samples.filter(({ allocated }) => allocated !== null).length > samples.length / 2;
+  const canUseAllocator = samples.some(({ allocated }) => allocated !== null);
   const trends: Record<MemoryKind, Trend | null> = {
     'js-heap': trendOf(samples, 'heap'),
     native: trendOf(samples, canUseAllocator ? 'allocated' : 'resident'),

@@ -18,7 +18,7 @@ function nativeHeapOf(reading: Reading): number | null {
   const device = Object.keys(reading)
     .find((gauge) => gauge.endsWith('/v8'))
     ?.slice(0, -'/v8'.length);
-  if (device === undefined || gaugeOf(reading, device, 'carried') === 1) return null;
+  if (device === undefined) return null;
   const bytes = (name: string): number => gaugeOf(reading, device, name) ?? 0;
   return bytes('allocated') - bytes('buffers') - bytes('v8');
 }
@@ -91,7 +91,7 @@ export class Collections {
     const { host, ledger, engine } = this.#tracker;
     const { objects, youngObjects, buffers, resident } = host.heap.read();
     const heldBytes = [...ledger.offDevice.values()].reduce((held, { bytes }) => held - bytes, ledger.bytes);
-    const allocated = nativeHeapOf(host.probe.read(host.thorough ? 'exact' : 'cheap', heldBytes));
+    const allocated = nativeHeapOf(host.probe.read('exact', heldBytes));
     // Buffers and young objects are mostly garbage, except straight after a forced collection.
     const heap = (host.thorough ? objects + buffers : objects - youngObjects) - this.#ownBytes();
     const held = Math.max(0, heap) + (allocated ?? resident) - ledger.bytes;
