@@ -74,7 +74,7 @@ test('a normal run ends with the verdict, and says how many steps the limit allo
     'train.cjs': `${TF}
       const w = tf.tidy(() => tf.variable(tf.ones([4]))), optimizer = tf.train.sgd(0.1);
       for (let step = 0; step < 20; step++) {
-        optimizer.minimize(() => w.square().sum());
+        optimizer.minimize(() => w.square().sum().add(tf.fill([30, 512, 512], 1).sum()));
         tf.fill([512, 512], step);
       }`,
   });
@@ -86,7 +86,8 @@ test('a normal run ends with the verdict, and says how many steps the limit allo
   assert.match(readFileSync(path.join(dir, 'out', 'memprofile.txt'), 'utf8'), /leak at train\.cjs:5/);
   const { left, limitBytes } = leaks(dir, 'out').findings[0].growth;
   assert.equal(limitBytes, 100 * 2 ** 20);
-  assert.ok(left >= 70 && left <= 80, `${left} steps left`);
+  // 100 MiB, less the 19 that had leaked by the last step and the 30 that a step needs.
+  assert.ok(left >= 40 && left <= 51, `${left} steps left`);
 });
 
 test('Ctrl-C ends a server and gives the verdict', native, async () => {
