@@ -61,7 +61,7 @@ function beyondOf(gauge: Gauge, reading: Reading): Part[] {
     context === null ? [ofCard('pool and CUDA context'), gauge('cardOwn')] : [ofCard('CUDA context'), context],
     [ofCard('other processes'), gauge('cardOthers')],
     [ofCard('free on the card'), gauge('cardFree')],
-    ['RSS', reading.rss ?? null],
+    [earlierIf(reading.rssCarried ?? null, 'RSS'), reading.rss ?? null],
   ];
 }
 

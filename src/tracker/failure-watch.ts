@@ -44,7 +44,7 @@ export class FailureWatch {
   watchEngine(engine: Engine): void {
     if (!('scopedRun' in engine)) return;
     // Written out in full, since a wrapper would add two frames to the stack for each scope and each kernel.
-    this.#tracker.patches.replace(engine as ScopeRunner, 'scopedRun', () => (start, end, work) => {
+    this.#tracker.patches.replace(engine as ScopeRunner, 'scopedRun', (scopedRun) => (start, end, work) => {
       const { kernelDepth } = engine.state;
       start();
       try {
@@ -54,8 +54,11 @@ export class FailureWatch {
       } catch (error) {
         // A kernel itself runs in such a scope, which frees nothing. `kernelFailed` comes next, and knows more.
         if (engine.state.kernelDepth === kernelDepth) this.#tracker.patches.guard(() => this.#scopeFailed(error));
-        end();
-        throw error;
+        // Node shows the line that last threw an uncaught error, so TF.js ends the scope and throws it on.
+        const fail = (): never => {
+          throw error;
+        };
+        return scopedRun.call(engine, () => {}, end, fail);
       }
     });
   }

@@ -33,6 +33,7 @@ for (const [name, options, source, allocator, run] of ALLOCATORS) {
     const { snapshots } = openProfile(out);
     const peak = snapshots.find(({ label }) => label === 'peak').devices[0];
     assert.ok(peak.tensorBytes > 100 * MIB, `${peak.tensorBytes} bytes at the peak`);
+    assert.ok(partOf(peak.beyond, /^RSS/) > peak.tensorBytes);
     const share = (100 * partOf(peak.gap, /^unexplained$/)) / peak.allocatedBytes;
     context.diagnostic(`${(peak.allocatedBytes / MIB).toFixed(0)} MiB at the peak, ${share.toFixed(2)}% unexplained`);
     for (const { label, devices } of snapshots) {

@@ -111,8 +111,9 @@ describe('real TensorFlow errors', { concurrency: 5 }, () => {
 
   test('an error of another kind is not blamed on memory', native, async () => {
     const lines = ['try { floats(1).matMul(floats(2)); } catch {}', 'tf.tidy(() => new Float32Array(-1));'];
-    const { found, status } = await inSmallPool(lines);
+    const { found, status, said } = await inSmallPool(lines);
     assert.deepEqual([found, status], [null, 1]);
+    assert.match(said, /tf-core\.node\.js:\d+ throw ex;/);
   });
 });
 
