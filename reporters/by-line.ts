@@ -1,9 +1,9 @@
 import { printable } from '../src/core/printable.js';
 import { cwdOf, type Profile } from '../src/core/profile.js';
-import type { Snapshot } from '../src/core/snapshot.js';
+import { bytesOf, type Snapshot } from '../src/core/snapshot.js';
 import { formatSite, shortPath } from '../src/core/source-lines.js';
+import { shareOf } from '../src/core/units.js';
 import type { LineFigures, LineView } from '../src/core/views/by-line.js';
-import { bytesOf, shareOf } from '../src/core/views/snapshot-rows.js';
 import { momentOf, paragraphs, plainTable, shareCell, sizeCell, titleLine } from './by-table.js';
 
 export interface SourceFile {

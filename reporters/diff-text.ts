@@ -1,5 +1,6 @@
 import type { Comparison, Diff } from '../src/core/diff/diff.js';
 import { printable } from '../src/core/printable.js';
+import { joinCells, padded, widthOf } from './columns.js';
 import {
   budgetVerdictOf,
   type Cells,
@@ -24,7 +25,6 @@ export interface DiffTextOptions {
 
 type Paint = (text: string, growth: number) => string;
 
-/** A longer cell pushes the rest of its own line along. */
 const MAX_COLUMN_WIDTH = 48;
 const [RED, GREEN, PLAIN] = ['\x1b[31m', '\x1b[32m', '\x1b[39m'];
 
@@ -37,17 +37,16 @@ function columns(headings: string[], rows: Cells[], paint: Paint): string[] {
     growth,
   }));
   const used = headings.flatMap((heading, at) => {
-    const width = lines.reduce((widest, { cells }) => Math.max(widest, cells[at]?.length ?? 0), 0);
-    return rows.some(({ cells }) => cells[at]) ? { heading, at, width: Math.min(width, MAX_COLUMN_WIDTH) } : [];
+    const width = widthOf(lines, ({ cells }) => cells[at] ?? '', MAX_COLUMN_WIDTH);
+    return rows.some(({ cells }) => cells[at]) ? { heading, at, width, right: RIGHT_ALIGNED.includes(heading) } : [];
   });
   return lines.map(({ cells, growth }) =>
-    used
-      .map(({ heading, at, width }) => {
-        const text = (cells[at] ?? '')[RIGHT_ALIGNED.includes(heading) ? 'padStart' : 'padEnd'](width);
-        return heading === 'Change' ? paint(text, growth) : text;
-      })
-      .join('  ')
-      .trimEnd(),
+    joinCells(
+      used.map((column) => {
+        const text = padded(cells[column.at] ?? '', column);
+        return column.heading === 'Change' ? paint(text, growth) : text;
+      }),
+    ),
   );
 }
 

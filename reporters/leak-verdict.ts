@@ -1,13 +1,7 @@
 import { cwdOf, type Profile } from '../src/core/profile.js';
 import { adviceFor } from './leak-advice.js';
-import {
-  describeAmount,
-  describeHeadroom,
-  describePlace,
-  describeRate,
-  describeVerdict,
-  wrapped,
-} from './leak-wording.js';
+import { describeAmount, describeHeadroom, describePlace, describeRate, describeVerdict } from './leak-wording.js';
+import { wrapped } from './wrapped.js';
 
 const SHOWN = 3;
 

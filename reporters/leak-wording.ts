@@ -3,23 +3,11 @@ import { printable } from '../src/core/printable.js';
 import { formatSite } from '../src/core/source-lines.js';
 import { formatBytes, formatChange, formatCount } from '../src/core/units.js';
 
-const WIDTH = 100;
 const COUNTED: Partial<Record<LeakFinding['cause'], string>> = {
   'op-attributes': 'different value',
   'long-scope': 'disposed tensor',
   'symbolic-apply': 'call',
 };
-
-/** Breaks text at spaces, with `lead` before its first line and as many spaces before the others. */
-export function wrapped(lead: string, text: string): string {
-  const lines: string[] = [];
-  for (const word of printable(text).split(' ')) {
-    const line = lines.at(-1);
-    if (line !== undefined && lead.length + line.length + word.length < WIDTH) lines[lines.length - 1] += ` ${word}`;
-    else lines.push(word);
-  }
-  return `${lead}${lines.join(`\n${' '.repeat(lead.length)}`)}\n`;
-}
 
 export function describeVerdict({ verdict, findings }: LeakReport): string {
   if (verdict === 'clean' || verdict === 'inconclusive') return verdict;

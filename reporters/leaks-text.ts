@@ -10,8 +10,8 @@ import {
   describePlace,
   describeRate,
   describeVerdict,
-  wrapped,
 } from './leak-wording.js';
+import { wrapped } from './wrapped.js';
 
 /** A few lines of a file, from the line numbered `first`. */
 export interface Excerpt {

@@ -3,6 +3,7 @@ import { FOLDED_NAME, NONE, spellField } from '../src/core/memprofile-text.js';
 import { formatShape, type TensorRow, totalsOf } from '../src/core/snapshot.js';
 import { type Site, shortPath } from '../src/core/source-lines.js';
 import { formatMemlabSize } from '../src/core/units.js';
+import { joinCells, padded, widthOf } from './columns.js';
 
 interface Column {
   heading: string;
@@ -49,17 +50,14 @@ export interface RowTable {
 
 /** Columns as wide as `rows` need. */
 export function rowTable(rows: readonly TensorRow[], cwd: string | undefined): RowTable {
-  const widths = COLUMNS.map(({ heading, maxWidth, cell }) =>
-    rows.reduce(
-      (width, row) => (width >= maxWidth ? width : Math.min(maxWidth, Math.max(width, cell(row, cwd).length))),
-      heading.length,
-    ),
-  );
-  const join = (text: (column: Column) => string): string =>
-    COLUMNS.map((column, at) => text(column)[column.right ? 'padStart' : 'padEnd'](widths[at] ?? 0))
-      .join('  ')
-      .trimEnd();
-  return { heading: join(({ heading }) => heading), line: (row) => join(({ cell }) => cell(row, cwd)) };
+  const columns = COLUMNS.map(({ heading, maxWidth, cell, right = false }) => {
+    const widest = widthOf(rows, (row) => cell(row, cwd), maxWidth);
+    return { heading, cell, right, width: Math.max(heading.length, widest) };
+  });
+  return {
+    heading: joinCells(columns.map((column) => padded(column.heading, column))),
+    line: (row) => joinCells(columns.map((column) => padded(column.cell(row, cwd), column))),
+  };
 }
 
 /** One row for each category of `rows`, with the same bytes and elements. */

@@ -11,7 +11,7 @@ import type { OutOfMemory } from '../src/core/oom/analysis.js';
 import { printable } from '../src/core/printable.js';
 import { cwdOf, type Profile } from '../src/core/profile.js';
 import { FORMAT_VERSION } from '../src/core/records.js';
-import type { Snapshot } from '../src/core/snapshot.js';
+import { type Snapshot, tensorsOf } from '../src/core/snapshot.js';
 import { formatCount, MIB } from '../src/core/units.js';
 import { linesWithin, snapshotsWithin } from './memprofile-budget.js';
 import { rowTable, spellSite } from './memprofile-rows.js';
@@ -79,7 +79,7 @@ export function renderMemprofile(profile: Profile, summary: string): string {
 
 /** One snapshot with every row, as `report` prints it. */
 export function renderSnapshotText(profile: Profile, snapshot: Snapshot): string {
-  const rows = snapshot.devices.flatMap(({ tensors }) => tensors);
+  const rows = tensorsOf(snapshot);
   const table = rowTable(rows, cwdOf(profile));
   const listed = snapshot.devices.map(({ tensors }) => tensors.map(table.line));
   const key = rows.some(({ inferred }) => inferred)

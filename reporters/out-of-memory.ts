@@ -2,9 +2,9 @@ import { cwdOf, type Profile, snapshotLabelled } from '../src/core/profile.js';
 import { formatShape, type TensorRow } from '../src/core/snapshot.js';
 import { formatSite } from '../src/core/source-lines.js';
 import { formatBytes, formatCount } from '../src/core/units.js';
-import { wrapped } from './leak-wording.js';
 import { type Case, LIMIT_NAMES, wordingOf } from './out-of-memory-wording.js';
 import { smallTable } from './small-table.js';
+import { wrapped } from './wrapped.js';
 
 const HOLDERS = 4;
 const LEAST_SHARE = 0.001;

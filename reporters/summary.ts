@@ -2,7 +2,7 @@ import { CATEGORIES, totalOf } from '../src/core/categories.js';
 import { printable } from '../src/core/printable.js';
 import { type Profile, type Recording, snapshotLabelled } from '../src/core/profile.js';
 import type { RunEnd } from '../src/core/records.js';
-import { allocatedOf, categoriesOf, type Snapshot } from '../src/core/snapshot.js';
+import { allocatedOf, categoriesOf, type Snapshot, tensorBytesOf } from '../src/core/snapshot.js';
 import { shortPath } from '../src/core/source-lines.js';
 import { formatBytes, formatCount, formatShare } from '../src/core/units.js';
 import { renderLeakVerdict } from './leak-verdict.js';
@@ -11,10 +11,6 @@ import { renderPeakLine } from './peak-line.js';
 import { smallTable } from './small-table.js';
 import { renderSurroundings } from './surroundings.js';
 
-function tensorBytesOf(snapshot: Snapshot): number {
-  return totalOf(categoriesOf(snapshot));
-}
-
 function describeEnd(end: RunEnd | null): string {
   if (end?.signal) return `The program was killed by ${end.signal}. Its last second may be missing.\n`;
   if (!end?.exitCode) return '';
@@ -22,13 +18,20 @@ function describeEnd(end: RunEnd | null): string {
   return `The program exited with code ${end.exitCode}${cause}\n`;
 }
 
-function describeRun({ steps }: Profile, { run, devices }: Recording): string {
+function describeSteps(profile: Profile, end: RunEnd | null): string {
+  if (profile.steps > 0) return formatCount(profile.steps, 'step');
+  if (!snapshotLabelled(profile, 'initial')) return 'no steps found';
+  // With no recorded end, the program may still be running.
+  return `${end ? 'ended' : 'last seen'} in its first step`;
+}
+
+function describeRun(profile: Profile, { run, devices, end }: Recording): string {
   const script = run.command[0] === undefined ? 'node' : shortPath(run.command[0], run.cwd);
   const backends = [...new Set(devices.map(({ backend }) => backend))];
   const where =
     backends.length === 0 ? '' : ` on the ${backends.join(' and ')} backend${backends.length > 1 ? 's' : ''}`;
   const worker = run.threadId === 0 ? '' : ` (worker ${run.threadId})`;
-  const count = steps === 0 ? 'no steps found' : formatCount(steps, 'step');
+  const count = describeSteps(profile, end);
   return `${printable(`${script}${worker}: ${count}${where}${run.planned ? ', in a dry run' : ''}`)}\n`;
 }
 

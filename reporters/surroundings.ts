@@ -1,8 +1,8 @@
 import { type Profile, type Recording, snapshotLabelled } from '../src/core/profile.js';
 import { gaugeOf } from '../src/core/reading.js';
-import type { DeviceSnapshot } from '../src/core/snapshot.js';
+import { bytesOf, type DeviceSnapshot } from '../src/core/snapshot.js';
 import { formatBytes, formatChange } from '../src/core/units.js';
-import { wrapped } from './leak-wording.js';
+import { wrapped } from './wrapped.js';
 
 /** Smaller parts of the gap are left to memprofile.txt. */
 const LEAST_SHARE = 0.005;
@@ -19,7 +19,7 @@ function gapLine({ device, gap, allocatedBytes, tensorBytes }: DeviceSnapshot, i
   if (allocatedBytes === null || allocatedBytes === tensorBytes) return '';
   const isShown = ({ cause, bytes }: (typeof gap)[number]): boolean =>
     cause === 'unexplained' || Math.abs(bytes) >= LEAST_SHARE * allocatedBytes;
-  const restBytes = gap.filter((part) => !isShown(part)).reduce((sum, { bytes }) => sum + bytes, 0);
+  const restBytes = bytesOf(gap.filter((part) => !isShown(part)));
   const parts = gap.filter(isShown).toSorted((a, b) => Math.abs(b.bytes) - Math.abs(a.bytes));
   const shown = list([
     ...parts.map(({ cause, bytes }): [string, number] => [cause, bytes]),

@@ -1,6 +1,6 @@
 import { CATEGORIES, totalOf } from '../../src/core/categories.js';
 import type { Profile } from '../../src/core/profile.js';
-import { categoriesOf, type Snapshot } from '../../src/core/snapshot.js';
+import { categoriesOf, type Snapshot, tensorBytesOf } from '../../src/core/snapshot.js';
 import { formatBytes, formatShare } from '../../src/core/units.js';
 import { momentOf } from '../by-table.js';
 import { renderLeakVerdict } from '../leak-verdict.js';
@@ -58,7 +58,7 @@ export function renderHeadline(profile: Profile, snapshot: Snapshot): Content {
   const caveat = caveatOf(profile);
   const shown = warnings.slice(0, MAX_WARNINGS).map((warning) => warning.slice(0, MAX_WARNING_LENGTH));
   return html`<section id="headline">
-<h1>${formatBytes(totalOf(categoriesOf(snapshot)))} <small>of tensors at ${momentOf(snapshot)}</small></h1>
+<h1>${formatBytes(tensorBytesOf(snapshot))} <small>of tensors at ${momentOf(snapshot)}</small></h1>
 ${recording && html`<p class="note">${renderPeakLine(recording)}</p>`}
 ${makeUp(snapshot)}
 ${findings(profile)}

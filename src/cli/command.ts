@@ -11,6 +11,16 @@ export interface Command<Definitions extends Record<string, Options> = Record<st
   run(options: InferredOptionTypes<Definitions>, operands: Program): number | Promise<number>;
 }
 
+export interface TextOption {
+  type: 'string';
+  requiresArg: true;
+  describe: string;
+}
+
+export function textOption(describe: string): TextOption {
+  return { type: 'string', requiresArg: true, describe };
+}
+
 /** Lets TypeScript work out the types of a command's options. */
 export function defineCommand<const Definitions extends Record<string, Options>>(
   command: Command<Definitions>,

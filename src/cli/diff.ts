@@ -7,11 +7,9 @@ import type { DiffInput } from '../core/diff/choose-snapshots.js';
 import { diffProfiles } from '../core/diff/compare.js';
 import { InputError } from '../core/input-error.js';
 import { say } from '../node/say.js';
-import { defineCommand } from './command.js';
+import { defineCommand, textOption } from './command.js';
 import { outputOptions, usesColour, writeOutput } from './output.js';
 import { openProfileWithProgress } from './progress.js';
-
-const text = (describe: string) => ({ type: 'string', requiresArg: true, describe }) as const;
 
 function open(name: string, ...selectors: (string | undefined)[]): DiffInput {
   const wanted = selectors.filter((selector) => selector !== undefined);
@@ -21,10 +19,10 @@ function open(name: string, ...selectors: (string | undefined)[]): DiffInput {
 export default defineCommand({
   usage: ['diff BEFORE AFTER [OPTIONS]', 'diff PATH [--from S] [--to S] [OPTIONS]'],
   options: {
-    snapshot: text('The snapshot to compare in both: peak, last, step:N, a label, or a position from 1'),
-    from: text('The earlier snapshot, in the first path'),
-    to: text('The later snapshot, in the last path'),
-    'max-growth': text('Exit 1 if the tensors grew by more than this, such as 5% or 10MiB'),
+    snapshot: textOption('The snapshot to compare in both: peak, last, step:N, a label, or a position from 1'),
+    from: textOption('The earlier snapshot, in the first path'),
+    to: textOption('The later snapshot, in the last path'),
+    'max-growth': textOption('Exit 1 if the tensors grew by more than this, such as 5% or 10MiB'),
     top: { type: 'number', default: 20, requiresArg: true, describe: 'How many rows to list, in text and Markdown' },
     ...outputOptions('text', 'json', 'markdown', 'html'),
   },

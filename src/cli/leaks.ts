@@ -12,8 +12,8 @@ import { isScript, profilesAt } from '../node/leak-sources.js';
 import { newRun, sayNothingRecorded } from '../node/run-folder.js';
 import { runProgram } from '../node/run-program.js';
 import { say } from '../node/say.js';
-import { readExcerpt } from '../node/source-excerpts.js';
-import { defineCommand } from './command.js';
+import { readExcerpt } from '../node/source-files.js';
+import { defineCommand, textOption } from './command.js';
 import { outputOptions, writeOutput } from './output.js';
 import { openProfileWithProgress, startProgress } from './progress.js';
 
@@ -70,8 +70,8 @@ function renderText(report: LeakReport, [first]: Profile[]): string {
 export default defineCommand({
   usage: ['leaks [OPTIONS] SCRIPT [ARGS...]', 'leaks [OPTIONS] -- COMMAND [ARGS...]', 'leaks PATH [OPTIONS]'],
   options: {
-    duration: { type: 'string', requiresArg: true, describe: 'End the program after this long, such as 30s or 5m' },
-    'output-dir': { type: 'string', requiresArg: true, describe: "The folder for the run's capture and reports" },
+    duration: textOption('End the program after this long, such as 30s or 5m'),
+    'output-dir': textOption("The folder for the run's capture and reports"),
     ...outputOptions('text', 'json'),
   },
   startsProgram: isScript,

@@ -1,17 +1,18 @@
 // The --format and --output options that the reporting commands share.
 import { writeFileSync } from 'node:fs';
 import { InputError, messageOf } from '../core/input-error.js';
+import { type TextOption, textOption } from './command.js';
 
 interface OutputOptions<Format> {
   format: { choices: readonly Format[]; default: Format; requiresArg: true; describe: string };
-  output: { type: 'string'; requiresArg: true; describe: string };
+  output: TextOption;
 }
 
 /** The first format is the default. */
 export function outputOptions<const Format extends string>(...formats: [Format, ...Format[]]): OutputOptions<Format> {
   return {
     format: { choices: formats, default: formats[0], requiresArg: true, describe: 'The form of the output' },
-    output: { type: 'string', requiresArg: true, describe: 'Write to this file, not to standard output' },
+    output: textOption('Write to this file, not to standard output'),
   };
 }
 

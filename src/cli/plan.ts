@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type { InferredOptionTypes } from 'yargs';
-import { renderPlanJson } from '../../reporters/plan-json.js';
+import { renderJson } from '../../reporters/json.js';
 import { renderPlanText } from '../../reporters/plan-text.js';
 import { InputError } from '../core/input-error.js';
 import { makePlan } from '../core/plan/make-plan.js';
@@ -12,30 +12,29 @@ import { checkProgram, type Program } from '../node/launch.js';
 import { countOf, countsOf, memoryOf, optimizerNamed } from '../node/plan/choices.js';
 import { keepAnswer } from '../node/plan/kept-runs.js';
 import { Interrupted, ScriptTracer } from '../node/plan/script-tracer.js';
-import { defineCommand } from './command.js';
+import { defineCommand, textOption } from './command.js';
 import { outputOptions, writeOutput } from './output.js';
 import { startProgress } from './progress.js';
 
-const text = (describe: string) => ({ type: 'string', requiresArg: true, describe }) as const;
 const OPTIONS = {
-  memory: text("The allocator's pool, such as 8GiB. Finds the largest batch that fits"),
-  batch: text('The values of {batch} to trace, such as 1,2,4'),
-  size: text(
+  memory: textOption("The allocator's pool, such as 8GiB. Finds the largest batch that fits"),
+  batch: textOption('The values of {batch} to trace, such as 1,2,4'),
+  size: textOption(
     "The values of {size}, an image size or a sequence length. In a saved model, of the input's open dimensions",
   ),
-  'size-step': text('With {size} and no --size, finds the largest size that is a multiple of this (32)'),
-  optimizer: text(`What if the optimizer were ${OPTIMIZERS.join(', ')}`),
-  accumulate: text('What if the gradients of this many batches were summed for each update'),
+  'size-step': textOption('With {size} and no --size, finds the largest size that is a multiple of this (32)'),
+  optimizer: textOption(`What if the optimizer were ${OPTIMIZERS.join(', ')}`),
+  accumulate: textOption('What if the gradients of this many batches were summed for each update'),
   precision: {
     choices: ['full', 'mixed'],
     requiresArg: true,
     describe: 'What if activations were half-size (an estimate)',
   },
-  loss: text('For a saved model: the loss, such as categoricalCrossentropy'),
-  'input-shape': text('For a saved model: the shape of one sample, such as 224,224,3. Put ; between inputs'),
+  loss: textOption('For a saved model: the loss, such as categoricalCrossentropy'),
+  'input-shape': textOption('For a saved model: the shape of one sample, such as 224,224,3. Put ; between inputs'),
   inference: { type: 'boolean', describe: 'For a saved model: plan predictions, not training' },
-  require: text('For a saved model: a module that registers its custom layers'),
-  'output-dir': text('Keep the dry runs in this folder, for report and diff'),
+  require: textOption('For a saved model: a module that registers its custom layers'),
+  'output-dir': textOption('Keep the dry runs in this folder, for report and diff'),
   ...outputOptions('text', 'json'),
 } as const;
 const DEFAULT_BATCHES = [1, 8, 32];
@@ -157,10 +156,7 @@ export default defineCommand({
     try {
       const plan = await traceEach(requestOf(options, subject, whatIfs), subject);
       if (options['output-dir'] !== undefined) keepAnswer(plan, options['output-dir']);
-      writeOutput(
-        options.format === 'json' ? renderPlanJson(plan) : renderPlanText(plan, subject.title),
-        options.output,
-      );
+      writeOutput(options.format === 'json' ? renderJson(plan) : renderPlanText(plan, subject.title), options.output);
     } catch (error) {
       if (!(error instanceof Interrupted)) throw error;
       // A shell stops its own loop only if the command died of the signal.

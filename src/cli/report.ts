@@ -18,7 +18,7 @@ import { phaseView } from '../core/views/by-phase.js';
 import { readPageAssets } from '../node/page-assets.js';
 import { say } from '../node/say.js';
 import { readSourceFiles } from '../node/source-files.js';
-import { defineCommand } from './command.js';
+import { defineCommand, textOption } from './command.js';
 import { outputOptions, writeOutput } from './output.js';
 import { openProfileWithProgress } from './progress.js';
 
@@ -57,11 +57,7 @@ const VIEWS: Record<(typeof BY)[number], View> = {
 export default defineCommand({
   usage: ['report PATH [OPTIONS]'],
   options: {
-    snapshot: {
-      type: 'string',
-      requiresArg: true,
-      describe: 'initial, forward, backward, peak, last, exit, step:N, a label, or a position from 1',
-    },
+    snapshot: textOption('initial, forward, backward, peak, last, exit, step:N, a label, or a position from 1'),
     by: { choices: BY, default: BY[0], requiresArg: true, describe: 'What to list, in text and JSON' },
     ...outputOptions('text', 'json', 'html', 'pprof'),
   },

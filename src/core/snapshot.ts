@@ -75,6 +75,15 @@ export function totalsOf(rows: readonly TensorRow[]): Pick<DeviceSnapshot, 'tens
   return { tensorBytes: totalOf(categories), elements, categories };
 }
 
+export function bytesOf(parts: readonly { bytes: number }[]): number {
+  return parts.reduce((sum, { bytes }) => sum + bytes, 0);
+}
+
+/** A snapshot's rows over all of its devices. */
+export function tensorsOf({ devices }: { devices: readonly DeviceSnapshot[] }): TensorRow[] {
+  return devices.flatMap(({ tensors }) => tensors);
+}
+
 /** A snapshot's categories over all of its devices. */
 export function categoriesOf(snapshot: Snapshot): CategoryBytes {
   const sum = noBytes();
@@ -82,6 +91,10 @@ export function categoriesOf(snapshot: Snapshot): CategoryBytes {
     for (const category of Object.keys(sum) as Category[]) sum[category] += categories[category];
   }
   return sum;
+}
+
+export function tensorBytesOf(snapshot: Snapshot): number {
+  return totalOf(categoriesOf(snapshot));
 }
 
 /** Allocated bytes over all of a snapshot's devices, or null where none was read. */

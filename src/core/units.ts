@@ -28,6 +28,10 @@ export function formatMemlabSize(bytes: number): string {
   return `${value.toFixed(2)}${unit.charAt(0)}`;
 }
 
+export function shareOf(part: number, whole: number): number {
+  return whole === 0 ? 0 : part / whole;
+}
+
 export function formatShare(part: number, whole: number): string {
   return `${(whole === 0 ? 0 : (100 * part) / whole).toFixed(1)}%`;
 }

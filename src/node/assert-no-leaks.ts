@@ -9,7 +9,7 @@ import type { Entry } from '../tracker/entries.js';
 import { isTensor, type Tensor } from '../tracker/tfjs-types.js';
 import type { Tracker } from '../tracker/tracker.js';
 import { afterWork, startSideTracker } from './side-tracker.js';
-import { readExcerpt } from './source-excerpts.js';
+import { readExcerpt } from './source-files.js';
 
 const EVIDENCE = {
   repeated: 'The function returned without disposing them, on each of two calls.',

@@ -1,5 +1,5 @@
+import { bytesOf } from '../../../src/core/snapshot.js';
 import { formatBytes, formatCount } from '../../../src/core/units.js';
-import { bytesOf } from '../../../src/core/views/snapshot-rows.js';
 import { button, type Child, element, swatch, titleBar } from './dom.js';
 import type { Tensors } from './tensors.js';
 

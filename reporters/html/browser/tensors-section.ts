@@ -1,5 +1,5 @@
+import { bytesOf } from '../../../src/core/snapshot.js';
 import { formatBytes, formatCount } from '../../../src/core/units.js';
-import { bytesOf } from '../../../src/core/views/snapshot-rows.js';
 import type { PageData } from '../page-data.js';
 import { element, fillSection, switcher, titleBar } from './dom.js';
 import { Icicle } from './icicle.js';

@@ -1,9 +1,9 @@
 import { CATEGORIES } from '../categories.js';
 import { FOLDED_NAME } from '../memprofile-text.js';
-import { type DeviceSnapshot, type Snapshot, type TensorRow, totalsOf } from '../snapshot.js';
+import { bytesOf, type DeviceSnapshot, type Snapshot, type TensorRow, totalsOf } from '../snapshot.js';
 
 /** The name of a diff's row for bytes that a report counts in its totals and does not list. */
-export const UNLISTED_NAME = '(not listed)';
+const UNLISTED_NAME = '(not listed)';
 
 /** Numbers that stand for a name, with its counters and without. */
 export interface NameIds {
@@ -21,7 +21,7 @@ export interface Entry {
 }
 
 function unlistedRows({ tensors, tensorBytes, categories, roundingBytes }: DeviceSnapshot): TensorRow[] {
-  if (tensors.reduce((sum, { bytes }) => sum + bytes, 0) === tensorBytes) return [];
+  if (bytesOf(tensors) === tensorBytes) return [];
   const listed = totalsOf(tensors).categories;
   const blank = { role: 'other', shape: [], dtype: null, count: 1, owner: null, op: null, layer: null } as const;
   return CATEGORIES.filter((category) => categories[category] > listed[category]).map((category) => ({

@@ -1,5 +1,4 @@
-import { totalOf } from '../categories.js';
-import { categoriesOf, type DeviceSnapshot, type Snapshot, totalsOf } from '../snapshot.js';
+import { type DeviceSnapshot, type Snapshot, tensorBytesOf, totalsOf } from '../snapshot.js';
 import type { BeforeAfter } from './diff.js';
 
 function withUnlistedChanged(snapshot: Snapshot, change: number): Snapshot | null {
@@ -18,7 +17,7 @@ function withUnlistedChanged(snapshot: Snapshot, change: number): Snapshot | nul
 
 /** Missing rows are known only from a rounded total. Where two totals agree within it, those rows take up the slack. */
 export function evenedOut({ before, after }: BeforeAfter<Snapshot>): BeforeAfter<Snapshot> {
-  const growth = totalOf(categoriesOf(after)) - totalOf(categoriesOf(before));
+  const growth = tensorBytesOf(after) - tensorBytesOf(before);
   const tolerance = [...before.devices, ...after.devices].reduce(
     (sum, { roundingBytes = 0 }) => sum + roundingBytes,
     0,

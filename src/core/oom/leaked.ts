@@ -1,5 +1,5 @@
 import type { LeakFinding, LeakReport } from '../leaks/report.js';
-import type { DeviceSnapshot } from '../snapshot.js';
+import { bytesOf, type DeviceSnapshot, tensorsOf } from '../snapshot.js';
 import type { Leaked } from './post-mortem.js';
 
 /** A line that has freed many of its tensors, or whose one tensor is replaced by larger ones, is not piling them up. */
@@ -12,18 +12,17 @@ function pilesUp({ kind, verdict, doubt, evidence, tensors }: LeakFinding): bool
  * `risenBytes` is what the last steps left behind: it shows a leak that ended the run too soon to be judged.
  */
 export function leakedOf(leaks: LeakReport, devices: readonly DeviceSnapshot[], risenBytes: number): Leaked | null {
-  const rows = devices.flatMap(({ tensors }) => tensors);
+  const rows = tensorsOf({ devices });
   if (rows.length === 0) return null;
   // On the cpu backend the garbage collector frees what the program has lost, so a leak may hold less than its size.
   const heldBytes = devices.reduce((sum, { allocatedBytes }) => sum + (allocatedBytes ?? Infinity), 0);
   const parts = leaks.findings.filter(pilesUp).map(({ bytes, site, verdict, growth, evidence }) => {
     const atLine = rows.filter((row) => row.site?.file === site?.file && row.site?.line === site?.line);
-    const aliveBytes = atLine.reduce((sum, row) => sum + row.bytes, 0);
     const isOngoing = growth?.per === 'step' || evidence.lost > 0;
-    return { bytes: Math.min(bytes, aliveBytes), site, isProven: verdict === 'leak', isOngoing };
+    return { bytes: Math.min(bytes, bytesOf(atLine)), site, isProven: verdict === 'leak', isOngoing };
   });
   const [largest] = parts.sort((a, b) => b.bytes - a.bytes);
-  const bytes = parts.reduce((sum, part) => sum + part.bytes, 0);
+  const bytes = bytesOf(parts);
   if (largest && bytes > 0 && bytes >= risenBytes / 2) return { ...largest, bytes: Math.min(bytes, heldBytes) };
   if (risenBytes <= 0) return null;
   const pile = rows.find(({ category, count }) => category === 'anonymous' && count > 1);

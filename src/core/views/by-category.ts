@@ -1,6 +1,6 @@
 import { CATEGORIES, type Category, ROLES, type Role } from '../categories.js';
-import type { Snapshot, TensorRow } from '../snapshot.js';
-import { bytesOf, shareOf, tensorsOf } from './snapshot-rows.js';
+import { bytesOf, type Snapshot, type TensorRow, tensorsOf } from '../snapshot.js';
+import { shareOf } from '../units.js';
 
 export interface CategoryFigures {
   tensors: number;

@@ -1,11 +1,11 @@
 import { FOLDED_NAME } from '../memprofile-text.js';
 import { type Profile, snapshotLabelled } from '../profile.js';
 import type { AnatomyOp } from '../records.js';
-import type { Snapshot, TensorRow } from '../snapshot.js';
+import { type Snapshot, type TensorRow, tensorsOf } from '../snapshot.js';
+import { shareOf } from '../units.js';
 import { groupsOfLayers } from './layer-groups.js';
-import { shareOf, tensorsOf } from './snapshot-rows.js';
 
-export const LAYER_PARTS = [
+const LAYER_PARTS = [
   'parameterBytes',
   'gradientBytes',
   'slotBytes',

@@ -1,6 +1,6 @@
 import type { Profile } from '../profile.js';
-import type { Snapshot } from '../snapshot.js';
-import { bytesOf, shareOf, tensorsOf } from './snapshot-rows.js';
+import { bytesOf, type Snapshot, tensorsOf } from '../snapshot.js';
+import { shareOf } from '../units.js';
 
 export interface LineFigures {
   file: string;

@@ -3,7 +3,7 @@ import { InputError } from '../input-error.js';
 import { type Profile, snapshotLabelled } from '../profile.js';
 import { type Reading, totalAllocated } from '../reading.js';
 import type { PhaseEnd, StepKind } from '../records.js';
-import { allocatedOf, categoriesOf } from '../snapshot.js';
+import { allocatedOf, tensorBytesOf } from '../snapshot.js';
 
 export interface PhaseFigures {
   tensorBytes: number;
@@ -52,7 +52,7 @@ export function phaseView(profile: Profile): PhaseView {
     const snapshot = snapshotLabelled(profile, label);
     if (!snapshot) return null;
     const readEarlier = snapshot.devices.some(({ allocatedSource }) => allocatedSource?.endsWith('read earlier'));
-    return { tensorBytes: totalOf(categoriesOf(snapshot)), allocatedBytes: allocatedOf(snapshot), readEarlier };
+    return { tensorBytes: tensorBytesOf(snapshot), allocatedBytes: allocatedOf(snapshot), readEarlier };
   };
   const steps = recording.timeline.flatMap(({ kind, step, forward, backward, rest, reading, peak }) =>
     kind === 'sample'
