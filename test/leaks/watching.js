@@ -1,8 +1,6 @@
 // Watches a function for leaks in the test's own process, and reads the verdict back through a capture.
-import { CaptureEncoder } from '../../dist/src/formats/capture-encoder.js';
-import { HEADER } from '../../dist/src/formats/capture-format.js';
 import { readCapture } from '../../dist/src/formats/capture-reader.js';
-import { startSideTracker } from '../../dist/src/node/side-tracker.js';
+import { FINISHED, recordCapture } from '../support/tracking.js';
 
 const RUN = {
   runId: 'test',
@@ -14,16 +12,11 @@ const RUN = {
   nodeVersion: '',
   planned: false,
 };
-export const FINISHED = { exitCode: 0, signal: null, error: null };
 
 /** `end` is how the capture says that the run ended. `grownBy` is TF.js's own count of the tensors left. */
 export async function watch(tf, work, { thorough = true, end = FINISHED } = {}) {
-  const encoder = new CaptureEncoder();
-  let capture = `${HEADER}\n${encoder.encode({ type: 'run', ...RUN })}`;
   const before = tf.memory().numTensors;
-  const { stop } = startSideTracker('the test', thorough, (record) => {
-    capture += encoder.encode(record);
-  });
+  const { stop, add, text } = recordCapture(thorough, { type: 'run', ...RUN });
   let result;
   try {
     result = await work(tf);
@@ -32,7 +25,8 @@ export async function watch(tf, work, { thorough = true, end = FINISHED } = {}) 
   }
   const grownBy = tf.memory().numTensors - before;
   while (tf.engine().state.scopeStack.length > 0) tf.engine().endScope();
-  if (end) capture += encoder.encode({ type: 'end', ...end });
+  if (end) add({ type: 'end', ...end });
+  const capture = text();
   const profile = readCapture([Buffer.from(capture)]);
   return { ...profile.leaks, profile, capture, result, grownBy };
 }

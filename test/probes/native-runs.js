@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process';
 import path from 'node:path';
 import { bindingLoads } from '../../scripts/binding.mjs';
 import { packageDir } from '../../scripts/test-tools/tensorflow-2.9.mjs';
-import { cliPath, fixtures, project, report } from '../support/programs.js';
+import { cliPath, environment, fixtures, project, report } from '../support/programs.js';
 
 export const MIB = 2 ** 20;
 /** `floats(n)` is a tensor of `n` MiB that TensorFlow makes itself. The program's own lines begin at line 2. */
@@ -20,8 +20,7 @@ export function profile(source, { limit, shell, env, files } = {}) {
   const out = path.join(dir, 'out');
   const program = shell ? ['--', 'sh', '-c', shell] : ['program.cjs'];
   const args = [cliPath, 'run', '--output-dir', out, ...(limit ? ['--memory-limit', limit] : []), ...program];
-  const { NODE_TEST_CONTEXT: _context, ...inherited } = process.env;
-  const options = { cwd: dir, env: { ...inherited, TF_CPP_MIN_LOG_LEVEL: '3', TF_ENABLE_ONEDNN_OPTS: '0', ...env } };
+  const options = { cwd: dir, env: environment({ TF_ENABLE_ONEDNN_OPTS: '0', ...env }) };
   return new Promise((resolve) => {
     execFile(process.execPath, args, options, (error, stdout, stderr) => {
       const at = (label) => report(out, '--snapshot', label).snapshot.devices;

@@ -27,14 +27,19 @@ export function project(files = {}) {
   return dir;
 }
 
-export function node(args, { env, ...options } = {}) {
+/** A user's environment: quiet, and without the test runner's mark. */
+export function environment(env) {
   const { NODE_TEST_CONTEXT: _context, ...inherited } = process.env;
+  return { ...inherited, TF_CPP_MIN_LOG_LEVEL: '3', ...env };
+}
+
+export function node(args, { env, ...options } = {}) {
   return spawnSync(process.execPath, args, {
     cwd: scratch,
     encoding: 'utf8',
     maxBuffer: 2 ** 28,
     timeout: 300_000,
-    env: { ...inherited, TF_CPP_MIN_LOG_LEVEL: '3', ...env },
+    env: environment(env),
     ...options,
   });
 }

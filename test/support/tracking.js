@@ -18,16 +18,26 @@ export function loadTf(name) {
   return tf;
 }
 
-/** `finish` stops the tracker and gives the profile, with `at(selector)` for one snapshot's first device. */
-export function startTracking() {
+export const FINISHED = { exitCode: 0, signal: null, error: null };
+
+/** Encodes the records of a tracker in this process. `text` is the capture so far. */
+export function recordCapture(thorough, ...openingRecords) {
   const encoder = new CaptureEncoder();
   let capture = `${HEADER}\n`;
-  const { tracker, stop } = startSideTracker('the test', false, (record) => {
+  const add = (record) => {
     capture += encoder.encode(record);
-  });
+  };
+  openingRecords.forEach(add);
+  return { ...startSideTracker('the test', thorough, add), add, text: () => capture };
+}
+
+/** `finish` stops the tracker and gives the profile, with `at(selector)` for one snapshot's first device. */
+export function startTracking() {
+  const { tracker, stop, add, text } = recordCapture(false);
   const finish = () => {
     stop();
-    capture += encoder.encode({ type: 'end', exitCode: 0, signal: null, error: null });
+    add({ type: 'end', ...FINISHED });
+    const capture = text();
     const open = (...wanted) => readCapture([Buffer.from(capture)], wanted);
     const snapshot = (selector) => selectSnapshot(open(selector), selector);
     return { ...open(), capture, snapshot, at: (selector) => snapshot(selector).devices[0] };
