@@ -27,9 +27,9 @@ export function watchFacts(tracker: Tracker): TraceFacts {
     scratchBytes: 0,
     updates: 0,
   };
-  patches.replace(births, 'born', (born) => (tensor) => {
+  patches.replace(births, 'born', (born) => (tensor, backend) => {
     const before = ledger.bytes;
-    born.call(births, tensor);
+    born.call(births, tensor, backend);
     if (ledger.bytes <= before) return;
     facts.largestBytes = Math.max(facts.largestBytes, ledger.bytes - before);
     facts.phasePeaks[steps.phase] = Math.max(facts.phasePeaks[steps.phase], ledger.bytes);

@@ -20,8 +20,8 @@ export function halveActivations({ patches, buffers, steps, engine }: Tracker): 
     if (steps.phase === 'forward') return tensor.shape.length > 1 || !weights.has(outline(tensor));
     return steps.phase === 'backward' && !weights.has(outline(tensor));
   };
-  patches.replace(buffers, 'of', (bufferOf) => (tensor) => {
-    const buffer = bufferOf.call(buffers, tensor);
+  patches.replace(buffers, 'of', (bufferOf) => (tensor, backend) => {
+    const buffer = bufferOf.call(buffers, tensor, backend);
     if (isVariable(tensor)) weights.add(outline(tensor));
     if (!seen.has(buffer) && buffer.owner === null && isHalved(tensor)) buffer.bytes /= 2;
     seen.add(buffer);

@@ -43,9 +43,9 @@ export class SteadyWatch {
       if (steps.phase !== 'outside') this.#sinceUpdate.kernels++;
       return run.call(engine, call);
     });
-    patches.replace(births, 'born', (born) => (tensor) => {
+    patches.replace(births, 'born', (born) => (tensor, backend) => {
       this.#step.elements += tensor.size;
-      born.call(births, tensor);
+      born.call(births, tensor, backend);
     });
     patches.around(steps, 'beginGradients', () => void this.#beginPass(true));
     patches.around(steps, 'beginInference', () => void this.#beginPass(false));

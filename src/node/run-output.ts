@@ -12,7 +12,7 @@ const REFRESH_EVERY_MS = 1000;
 /** Refreshing the reports takes at most one part in this many of the run's time. */
 const REFRESH_SHARE = 100;
 /** Until the run has warmed up, a refresh is slow for reasons that will not last. */
-const LONGEST_EARLY_WAIT_MS = 3000;
+const LONGEST_EARLY_WAIT_MS = 5000;
 
 /** Takes one process's records to its capture, and keeps the reports beside it up to date. */
 export class RunOutput {

@@ -108,6 +108,8 @@ export class StackReader {
   #describe(site: NodeJS.CallSite, script: string): Frame | null {
     const { file, line, owner } = this.#locate(site, script);
     const functionName = site.getFunctionName() ?? '';
+    // Every op's wrapper is the same code under another name, and a frame is known by its position.
+    if (owner === 'tfjs' && functionName.endsWith('__op')) return null;
     if (owner === 'tfjs' && PLUMBING.test(functionName.slice(functionName.lastIndexOf('.') + 1))) return null;
     return { file, line, functionName, owner };
   }

@@ -1,8 +1,8 @@
-import { Entry } from './entries.js';
+import { Entry, type TensorBuffer } from './entries.js';
+import { EntryTable } from './entry-table.js';
 import type { Origin } from './origins.js';
-import type { Stamps } from './stamps.js';
-import type { Tag } from './tags.js';
-import { isVariable, type Tensor, type Variable } from './tfjs-types.js';
+import { type Tag, tagIn } from './tags.js';
+import { type Backend, isVariable, type Tensor, type Variable } from './tfjs-types.js';
 import type { Tracker } from './tracker.js';
 
 const VARIABLE_OP = 'variable';
@@ -14,27 +14,32 @@ export class Births {
   /** The most that the tensors have come to above what they were when tracking began. */
   highestRise = 0;
   readonly #tracker: Tracker;
-  readonly #entries: Stamps<Entry>;
+  readonly #entries = new EntryTable();
+  /** The entry of the variable that is in the middle of an `assign`. */
+  #assigning: Entry | null = null;
   /** A variable is being disposed for good. `assign` disposes one too, and then tracks it again. */
   disposingVariable = false;
 
-  constructor(tracker: Tracker, entries: Stamps<Entry>) {
+  constructor(tracker: Tracker) {
     this.#tracker = tracker;
-    this.#entries = entries;
   }
 
   /** A live tensor's entry. A tensor from before tracking began gets one now. */
   entryOf(tensor: Tensor): Entry | null {
-    const entry = this.#entries.get(tensor);
-    if (entry) return entry.died === 0 ? entry : null;
-    return this.#adopt(tensor);
+    return this.#entries.get(tensor.id) ?? this.#adopt(tensor);
+  }
+
+  /** The buffer of a tensor that is in the ledger. */
+  bufferOf(tensor: Partial<Tensor>): TensorBuffer | undefined {
+    return tensor.id === undefined ? undefined : this.#entries.get(tensor.id)?.buffer;
   }
 
   isOfVariable(entry: Entry): boolean {
     return entry.op === VARIABLE_OP;
   }
 
-  born(tensor: Tensor): void {
+  /** `backend` is null where the tensor is on a `dataId` that TF.js knew before. */
+  born(tensor: Tensor, backend: Backend | null): void {
     const { engine, calls, labels, steps, ledger, leaks } = this.#tracker;
     if (isVariable(tensor)) {
       this.#variableBorn(tensor);
@@ -44,7 +49,7 @@ export class Births {
     if (isBare) calls.startBareBirth(engine.state.scopeStack.length);
     const origin = calls.origin();
     const before = ledger.bytes;
-    const entry = this.#enter(tensor, calls.op ?? '', labels.place.tags[steps.phase], origin);
+    const entry = this.#enter(tensor, calls.op ?? '', tagIn(labels.place.tags, steps.phase), origin, backend);
     if (ledger.bytes > before) {
       if (ledger.bytes > calls.highestBytes) calls.highestBytes = ledger.bytes;
       this.highestRise = Math.max(this.highestRise, ledger.bytes - this.adopted.bytes);
@@ -68,14 +73,17 @@ export class Births {
     const isAssign = this.isOfVariable(entry) && !this.disposingVariable;
     if (steps.done !== null && !isAssign) steps.beforeDeath(entry);
     leaks.dying(entry, isAssign);
+    if (isAssign) this.#assigning = entry;
+    this.#entries.remove(entry);
     ledger.remove(entry);
     if (entry.imaginaryPart) ledger.remove(entry.imaginaryPart);
   }
 
   #variableBorn(variable: Variable): void {
     const { labels, steps, origins, leaks } = this.#tracker;
-    const earlier = this.#entries.get(variable);
-    if (earlier) {
+    const earlier = this.#assigning;
+    this.#assigning = null;
+    if (earlier?.id === variable.id) {
       const entry = this.#enter(variable, VARIABLE_OP, earlier.tag, earlier.origin);
       leaks.assigned(entry, earlier);
       if (steps.phase === 'outside' && labels.hasGradient(entry)) steps.noteAssign();
@@ -98,15 +106,14 @@ export class Births {
     return entry;
   }
 
-  #enter(tensor: Tensor, op: string, tag: Tag, origin: Origin): Entry {
+  #enter(tensor: Tensor, op: string, tag: Tag, origin: Origin, backend: Backend | null = null): Entry {
     const { ledger, buffers } = this.#tracker;
-    const { shape, dtype } = tensor;
-    const entry = new Entry(buffers.of(tensor), shape, dtype, op, tag, origin);
-    this.#entries.set(tensor, entry);
+    const entry = new Entry(tensor, buffers.of(tensor, backend), op, tag, origin);
+    this.#entries.add(entry);
     ledger.add(entry);
-    const imaginary = dtype === 'complex64' ? buffers.imaginaryOf(tensor) : null;
+    const imaginary = tensor.dtype === 'complex64' ? buffers.imaginaryOf(tensor) : null;
     if (imaginary) {
-      entry.imaginaryPart = new Entry(imaginary, shape, dtype, op, tag, origin);
+      entry.imaginaryPart = new Entry(tensor, imaginary, op, tag, origin);
       entry.imaginaryPart.partOf = entry;
       ledger.add(entry.imaginaryPart);
     }

@@ -1,6 +1,7 @@
-import { type BufferFinder, cpuFinder, nativeFinder, plainFinder, wasmFinder } from './buffer-finders.js';
+import { type BufferFinder, cpuFinder, plainFinder, wasmFinder } from './buffer-finders.js';
 import { hookLoadedClasses } from './class-discovery.js';
 import type { TensorBuffer } from './entries.js';
+import { NativeFinder } from './native-finder.js';
 import type { Stamps } from './stamps.js';
 import { type Backend, isCpuBackend, isNativeBackend, isWasmBackend, type Tensor } from './tfjs-types.js';
 import type { Tracker } from './tracker.js';
@@ -9,18 +10,25 @@ import type { Tracker } from './tracker.js';
 export class Buffers {
   readonly #tracker: Tracker;
   /** On each `dataId`, and on the cpu backend's array buffers. */
-  readonly #stamps: Stamps<TensorBuffer>;
+  readonly #stamps: Stamps;
   readonly #finders = new WeakMap<Backend, BufferFinder>();
+  #latest: { backend: Backend; finder: BufferFinder } | null = null;
 
-  constructor(tracker: Tracker, stamps: Stamps<TensorBuffer>) {
+  constructor(tracker: Tracker, stamps: Stamps) {
     this.#tracker = tracker;
     this.#stamps = stamps;
   }
 
-  of(tensor: Tensor): TensorBuffer {
+  /** `backend` is the one that has just made the tensor's `dataId`, or null where that is older. */
+  of(tensor: Tensor, backend: Backend | null): TensorBuffer {
+    if (backend) {
+      const buffer = this.#finder(backend).find(tensor, true);
+      this.#stamps.setNew(tensor.dataId, buffer);
+      return buffer;
+    }
     let buffer = this.#stamps.get(tensor.dataId);
     if (!buffer) {
-      buffer = this.#finderOf(tensor).find(tensor);
+      buffer = this.#finderOf(tensor).find(tensor, false);
       this.#stamps.set(tensor.dataId, buffer);
     }
     return buffer;
@@ -43,17 +51,19 @@ export class Buffers {
   }
 
   #finder(backend: Backend): BufferFinder {
+    if (this.#latest?.backend === backend) return this.#latest.finder;
     let finder = this.#finders.get(backend);
     if (!finder) {
       finder = this.#attach(backend);
       this.#finders.set(backend, finder);
     }
+    this.#latest = { backend, finder };
     return finder;
   }
 
   #attach(backend: Backend): BufferFinder {
     const tracker = this.#tracker;
-    const { host, engine, ledger, patches } = tracker;
+    const { host, engine, patches } = tracker;
     const name = Object.keys(engine.registry).find((key) => engine.registry[key] === backend) ?? 'unknown';
     const wasmHeapBytes = isWasmBackend(backend) ? (): number => backend.wasm.HEAPU8.length : null;
     const devices = host.probe.attach({
@@ -72,7 +82,7 @@ export class Buffers {
 
     if (isNativeBackend(backend)) {
       patches.around(backend, 'runSavedModel', () => tracker.steps.beginInference(true));
-      return nativeFinder(backend, device, { ledger, patches, failures: tracker.failures, stamps: this.#stamps });
+      return new NativeFinder(backend, device, tracker, this.#stamps);
     }
     if (isWasmBackend(backend)) return wasmFinder(backend, device);
     if (isCpuBackend(backend)) return cpuFinder(backend, device, this.#stamps);

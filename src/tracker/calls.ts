@@ -1,4 +1,5 @@
 import type { LineTotals } from '../core/records.js';
+import type { Frame } from '../core/source-lines.js';
 import type { Origin } from './origins.js';
 import { hashText } from './signatures.js';
 import type { Tracker } from './tracker.js';
@@ -10,10 +11,19 @@ const BARE_KERNEL = -2;
 /** A `tidy` that runs for this long holds a loop, and what outlives the loop's passes in it is worth watching. */
 const LONG_TIDY_MS = 1000;
 
+/** A layer's call, a backward pass or an update. */
+export interface Stretch {
+  hash: number;
+  /** No code but TF.js's runs in it. Null until one run has shown whether that is so. */
+  isPlain: boolean | null;
+}
+
 interface Op {
   name: string;
   hash: number;
 }
+
+const BARE_BIRTH: Op = { name: 'tensor', hash: hashText('tensor') };
 
 /** Follows the outermost op that is running. All that is born inside one comes from the same line. */
 export class Calls {
@@ -34,6 +44,9 @@ export class Calls {
   #origin: Origin | null = null;
   /** Tells the next scope from its like, when `tidy` has said what it will run. 0 for one that is opened by hand. */
   #nextScopeHash = 0;
+  #stretchOrigin: Origin | null = null;
+  /** The stretch that is running for the first time. */
+  #trial: { caller: Frame | undefined; isPlain: boolean } | null = null;
   #work = 0;
   #lastLine: LineTotals | null = null;
   /** The `tidy` calls that are running, those of them that are long, and those that were running at the last check. */
@@ -77,10 +90,10 @@ export class Calls {
     if (this.#opDepth !== NO_OP) return false;
     const hash = this.#nextScopeHash;
     this.#nextScopeHash = 0;
-    const isOp = name?.endsWith(OP_SUFFIX) === true;
-    if (isOp) this.#begin(name, depth, depth);
+    const op = hash === 0 && name !== undefined ? this.#opOfScope(name) : undefined;
+    if (op) this.#begin(op, depth, depth);
     else this.#tracker.origins.signatures.enter(hash);
-    return !isOp && hash === 0;
+    return !op && hash === 0;
   }
 
   /** `depth` is the number of scopes that are still open. */
@@ -92,13 +105,15 @@ export class Calls {
   /** Says whether the kernel is an op of its own, which `end` must then close. */
   startKernel(name: string, depth: number): boolean {
     if (this.#opDepth !== NO_OP) return false;
-    this.#begin(name, BARE_KERNEL, depth);
+    this.#begin(this.#opOfKernel(name), BARE_KERNEL, depth);
     return true;
   }
 
   /** For a tensor that is made with no op, which `end` must then close. */
   startBareBirth(depth: number): void {
-    this.#begin('tensor', BARE_KERNEL, depth, this.rankOfNextBirth);
+    this.#begin(BARE_BIRTH, BARE_KERNEL, depth, this.rankOfNextBirth);
+    // Its name is on its own stack.
+    this.#origin = null;
     this.op = this.origin().stack.maker;
   }
 
@@ -107,9 +122,36 @@ export class Calls {
     return this.#origin;
   }
 
+  /**
+   * Begins a stretch of TF.js's own code, whose ops all have the stack of the call that began it. That saves finding
+   * one for each. Returns the function that ends it.
+   */
+  beginStretch(stretch: Stretch): (() => void) | undefined {
+    const { origins, host, ledger } = this.#tracker;
+    if (host.thorough || stretch.isPlain === false || this.#stretchOrigin || this.op !== null) return undefined;
+    origins.signatures.call(stretch.hash);
+    const origin = origins.ofLatestCall(false);
+    if (stretch.isPlain) {
+      this.#stretchOrigin = origin;
+      return () => {
+        this.#stretchOrigin = null;
+      };
+    }
+    const outer = this.#trial;
+    const trial = { caller: origin.stack.caller, isPlain: true };
+    const { clock } = ledger;
+    this.#trial = trial;
+    return () => {
+      this.#trial = outer;
+      if (outer && (!trial.isPlain || outer.caller !== trial.caller)) outer.isPlain = false;
+      if (ledger.clock > clock) stretch.isPlain = trial.isPlain;
+    };
+  }
+
   end(): void {
     const { ledger, recorder, labels, steps, leaks } = this.#tracker;
     const stack = this.#origin?.stack;
+    if (stack && this.#trial && stack.caller !== this.#trial.caller) this.#trial.isPlain = false;
     const line = stack?.line;
     const call = stack?.call;
     if (call && call.lastWork !== this.#work && !call.makesWeights) {
@@ -137,17 +179,29 @@ export class Calls {
     if (this.isAtRest) leaks.atRest();
   }
 
-  #begin(key: string, opDepth: number, depth: number, variant = 0): void {
-    let op = this.#ops.get(key);
-    if (!op) {
-      const name = key.endsWith(OP_SUFFIX) ? key.slice(0, -OP_SUFFIX.length) : key[0]?.toLowerCase() + key.slice(1);
-      op = { name, hash: hashText(key) };
-      this.#ops.set(key, op);
-    }
+  #opOfScope(scope: string): Op | undefined {
+    return (
+      this.#ops.get(scope) ??
+      (scope.endsWith(OP_SUFFIX) ? this.#learn(scope, scope.slice(0, -OP_SUFFIX.length)) : undefined)
+    );
+  }
+
+  #opOfKernel(kernel: string): Op {
+    return this.#ops.get(kernel) ?? this.#learn(kernel, kernel.charAt(0).toLowerCase() + kernel.slice(1));
+  }
+
+  #learn(key: string, name: string): Op {
+    const op = { name, hash: hashText(key) };
+    this.#ops.set(key, op);
+    return op;
+  }
+
+  #begin(op: Op, opDepth: number, depth: number, variant = 0): void {
     const { origins, ledger, steps } = this.#tracker;
     if (steps.done !== null) steps.beforeBirth();
     origins.signatures.call(op.hash ^ variant);
     this.op = op.name;
+    this.#origin = this.#stretchOrigin;
     this.#opDepth = opDepth;
     this.#outsideEveryScope = depth === 0;
     this.highestBytes = ledger.bytes;

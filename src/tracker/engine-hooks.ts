@@ -5,10 +5,13 @@ import type { Tracker } from './tracker.js';
 function hookLifetimes(engine: Engine, tracker: Tracker): void {
   const { patches, births, buffers, labels, leaks, calls } = tracker;
   patches.replace(engine, 'trackTensor', (track) => (tensor, backend) => {
+    const { state } = engine;
+    const known = state.numDataBuffers;
     track.call(engine, tensor, backend);
     try {
       calls.rankOfNextBirth = tensor.shape.length;
-      if (patches.active) births.born(tensor);
+      if (patches.active)
+        births.born(tensor, state.numDataBuffers > known ? (backend ?? engine.backendInstance) : null);
     } catch (error) {
       tracker.fault(error);
     }
@@ -49,12 +52,14 @@ function hookLifetimes(engine: Engine, tracker: Tracker): void {
 }
 
 function hookScopes(engine: Engine, tracker: Tracker): void {
-  const { patches, calls, leaks } = tracker;
+  const { patches, calls, leaks, labels, steps } = tracker;
   patches.replace(engine, 'tidy', (tidy) => (nameOrFn, fn) => {
     const body = fn ?? nameOrFn;
     if (calls.op !== null || typeof body !== 'function' || !patches.active) return tidy.call(engine, nameOrFn, fn);
     // The length of its source tells most functions apart, and V8 gives the source without copying it.
-    calls.startTidy(Function.prototype.toString.call(body).length);
+    // In a layer, a gradient or an update, the place and the calls before it are enough.
+    const isUsers = labels.place === labels.nowhere && (steps.phase === 'outside' || steps.phase === 'forward');
+    calls.startTidy(isUsers ? Function.prototype.toString.call(body).length : 1);
     try {
       return tidy.call(engine, nameOrFn, fn);
     } finally {
@@ -89,20 +94,25 @@ function hookScopes(engine: Engine, tracker: Tracker): void {
 }
 
 function hookKernels(engine: Engine, tracker: Tracker): void {
-  const { patches, calls, births, labels, steps, leaks } = tracker;
+  const { patches, calls, births, labels, steps, leaks, failures } = tracker;
+  let largestInput = 0;
   const start = (call: KernelCall): boolean => {
     const { kernelName, inputs } = call;
+    largestInput = 0;
     const isOp = kernelName !== undefined && calls.startKernel(kernelName, engine.state.scopeStack.length);
     for (const name in inputs) {
       const input = inputs[name];
       const entry = input ? births.entryOf(input) : null;
-      if (!entry) continue;
+      if (!input || !entry) continue;
+      if (input.size > largestInput) largestInput = input.size;
       if (steps.phase === 'forward') labels.noteInput(entry);
       leaks.read(entry);
     }
     leaks.buildups.noteKernel(call);
     return isOp;
   };
+  const end = (): void => calls.end();
+  const failed = (error: unknown, call: KernelCall): void => patches.guard(() => failures.kernelFailed(error, call));
   patches.replace(engine, 'runKernelFunc', (run) => (call) => {
     let isOp = false;
     try {
@@ -110,15 +120,16 @@ function hookKernels(engine: Engine, tracker: Tracker): void {
     } catch (error) {
       tracker.fault(error);
     }
+    const inputElements = largestInput;
     try {
       const result = run.call(engine, call);
-      tracker.failures.kernelPassed(call, result);
+      failures.kernelPassed(call, result, inputElements);
       return result;
     } catch (error) {
-      patches.guard(() => tracker.failures.kernelFailed(error, call));
+      failed(error, call);
       throw error;
     } finally {
-      if (isOp) patches.guard(() => calls.end());
+      if (isOp) patches.guard(end);
     }
   });
 }

@@ -1,6 +1,7 @@
 import type { Category } from '../core/categories.js';
 import type { Origin } from './origins.js';
 import { rankOf, type Tag } from './tags.js';
+import type { Tensor } from './tfjs-types.js';
 
 /** One block of real memory, which any number of tensors may share. */
 export class TensorBuffer {
@@ -63,6 +64,8 @@ export class Entry {
   partOf: Entry | null = null;
   /** Belongs to the leak watch. */
   trace: unknown = null;
+  /** The tensor's, in TF.js. */
+  readonly id: number;
   readonly buffer: TensorBuffer;
   readonly shape: readonly number[];
   readonly dtype: string;
@@ -70,7 +73,8 @@ export class Entry {
   tag: Tag;
   origin: Origin;
 
-  constructor(buffer: TensorBuffer, shape: readonly number[], dtype: string, op: string, tag: Tag, origin: Origin) {
+  constructor({ id, shape, dtype }: Tensor, buffer: TensorBuffer, op: string, tag: Tag, origin: Origin) {
+    this.id = id;
     this.buffer = buffer;
     this.shape = shape;
     this.dtype = dtype;

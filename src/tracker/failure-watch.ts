@@ -68,9 +68,10 @@ export class FailureWatch {
     if (isWasmBackend(backend)) this.#watchWasm(backend);
   }
 
-  kernelPassed(call: KernelCall, result: unknown): void {
+  kernelPassed(call: KernelCall, result: unknown, inputElements: number): void {
     try {
-      if (this.#tracker.patches.active) this.#sizes.note(call, result);
+      if (this.#tracker.patches.active && this.#sizes.isWorthNoting(result, inputElements))
+        this.#sizes.note(call, result);
     } catch (error) {
       this.#tracker.fault(error);
     }

@@ -4,9 +4,25 @@ import type { Origin, Origins } from './origins.js';
 /** Kinds with no tensor are kept up to this many, since the next step will most likely use them again. */
 const SPARE_KINDS = 8192;
 
+type Fields = Omit<KindFields, 'inferred'>;
+
+function isAlike(a: Fields, b: Fields): boolean {
+  const isSameData = a.shape === b.shape && a.dtype === b.dtype && a.bytes === b.bytes && a.device === b.device;
+  return (
+    isSameData &&
+    a.category === b.category &&
+    a.role === b.role &&
+    a.owner === b.owner &&
+    a.op === b.op &&
+    a.layer === b.layer
+  );
+}
+
 /** Gives each kind of tensor an id, and defines it in the capture at its first use. */
 export class KindTable {
   readonly #ids = new Map<string, number>();
+  /** Each step assigns every weight and slot anew. This finds their kinds again without spelling out a key. */
+  #latest = new WeakMap<Origin, Map<string, { fields: Fields; id: number }>>();
   readonly #emit: (record: CaptureRecord) => void;
   readonly #origins: Origins;
   #lastId = 0;
@@ -16,7 +32,9 @@ export class KindTable {
     this.#origins = origins;
   }
 
-  idOf(fields: Omit<KindFields, 'inferred'>, origin: Origin): number {
+  idOf(fields: Fields, origin: Origin): number {
+    const latest = this.#latest.get(origin)?.get(fields.name);
+    if (latest && isAlike(latest.fields, fields)) return latest.id;
     const { name, category, role, shape, dtype, device, bytes, owner, op, layer } = fields;
     const stack = this.#origins.idOf(origin);
     const { inferred } = origin;
@@ -27,12 +45,16 @@ export class KindTable {
       this.#ids.set(key, id);
       this.#emit({ type: 'kind', id, stack, ...fields, shape: [...shape], inferred });
     }
+    if (fields.category === 'parameter' || fields.category === 'optimizer') {
+      this.#latest.set(origin, (this.#latest.get(origin) ?? new Map()).set(name, { fields, id }));
+    }
     return id;
   }
 
   /** Keeps the table from growing with a program whose shapes never repeat. */
   forgetUnused(liveCounts: ReadonlyMap<number, number>): void {
     if (this.#ids.size <= 2 * liveCounts.size + SPARE_KINDS) return;
+    this.#latest = new WeakMap();
     const kinds: number[] = [];
     for (const [key, id] of this.#ids) {
       if (liveCounts.has(id)) continue;

@@ -1,12 +1,11 @@
+import type { Stretch } from './calls.js';
 import { newPlace, type Place } from './labels.js';
 import type { AfterCall } from './patches.js';
 import { hashText } from './signatures.js';
 import { isTensor, type Layer, type LayerWeight } from './tfjs-types.js';
 import type { Tracker } from './tracker.js';
 
-interface LayerPlace extends Place {
-  hash: number;
-}
+type LayerPlace = Place & Stretch;
 
 type Hook = (layer: Layer, args: unknown[]) => AfterCall | undefined;
 
@@ -65,7 +64,7 @@ export class LayerHooks {
     let place = this.#places.get(layer);
     if (!place) {
       const path = parent === null ? String(layer.name) : `${parent}/${layer.name}`;
-      place = { ...newPlace(path), hash: hashText(path) };
+      place = { ...newPlace(path), hash: hashText(path), isPlain: null };
       this.#places.set(layer, place);
     }
     return place;
@@ -73,7 +72,7 @@ export class LayerHooks {
 
   #apply(layer: Layer, input: unknown): AfterCall | undefined {
     if (this.#running === layer) return undefined;
-    const { labels, steps, origins, recorder, ledger } = this.#tracker;
+    const { labels, steps, origins, recorder, ledger, calls } = this.#tracker;
     const outer = { place: labels.place, layer: this.#running };
     const hasData = isTensor(Array.isArray(input) ? input[0] : input);
     const isModel = layer.layers !== undefined;
@@ -84,8 +83,10 @@ export class LayerHooks {
     const place = isModel ? this.#places.get(layer) : this.#placeOf(layer, outer.place.layer);
     if (place) labels.place = place;
     origins.signatures.enter(place?.hash ?? 0);
+    const endStretch = hasData && place && !isModel ? calls.beginStretch(place) : undefined;
     this.#running = layer;
     return (result, threw) => {
+      endStretch?.();
       if (hasData && place && !isModel) recorder.anatomy.endLayer(place.layer, ledger.bytes);
       origins.signatures.leave();
       labels.place = outer.place;

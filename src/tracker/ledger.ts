@@ -1,7 +1,22 @@
-import { type CategoryBytes, noBytes } from '../core/categories.js';
+import { type Category, type CategoryBytes, noBytes } from '../core/categories.js';
 import type { Entry, TensorBuffer } from './entries.js';
 import { type Moment, Watermark } from './moments.js';
 import { nameOf, rankOf, type Tag } from './tags.js';
+
+interface OffDevice {
+  device: string;
+  gauge: string;
+  bytes: number;
+}
+
+/** Spelled out, since a computed key costs several times as much, and this runs twice for every tensor. */
+function addBytes(totals: CategoryBytes, category: Category, bytes: number): void {
+  if (category === 'activation') totals.activation += bytes;
+  else if (category === 'gradient') totals.gradient += bytes;
+  else if (category === 'optimizer') totals.optimizer += bytes;
+  else if (category === 'anonymous') totals.anonymous += bytes;
+  else totals.parameter += bytes;
+}
 
 /** Whether the capture counts any of a buffer's sharers. The oldest is the first to be counted. */
 function isCounted({ first }: TensorBuffer): boolean {
@@ -15,7 +30,7 @@ export class Ledger {
   bytes = 0;
   readonly categories: CategoryBytes = noBytes();
   /** The bytes of the live buffers that are off their device, by device. */
-  readonly offDevice = new Map<string, { bytes: number }>();
+  readonly offDevice: OffDevice[] = [];
   newest: Entry | null = null;
   readonly watermark = new Watermark();
   peakBytes = 0;
@@ -99,11 +114,18 @@ export class Ledger {
   /** Says where a buffer's memory now is. */
   place(buffer: TensorBuffer, device: string, offDevice: boolean): void {
     const isLive = buffer.owner !== null;
-    if (isLive) this.#charge(buffer, -1);
+    if (isLive && buffer.offDevice) this.#offDeviceOf(buffer.device).bytes -= buffer.bytes;
     if (device !== buffer.device) this.staleBuffers.add(buffer);
     buffer.device = device;
     buffer.offDevice = offDevice;
-    if (isLive) this.#charge(buffer, 1);
+    if (isLive && offDevice) this.#offDeviceOf(device).bytes += buffer.bytes;
+  }
+
+  /** The bytes that are on their devices. */
+  get heldBytes(): number {
+    let held = this.bytes;
+    for (const { bytes } of this.offDevice) held -= bytes;
+    return held;
   }
 
   *bornAfter(clock: number): Generator<Entry> {
@@ -117,11 +139,15 @@ export class Ledger {
   #charge(buffer: TensorBuffer, sign: 1 | -1): void {
     const bytes = sign * buffer.bytes;
     this.bytes += bytes;
-    this.categories[buffer.category] += bytes;
-    if (!buffer.offDevice) return;
-    const total = this.offDevice.get(buffer.device);
-    if (total) total.bytes += bytes;
-    else this.offDevice.set(buffer.device, { bytes });
+    addBytes(this.categories, buffer.category, bytes);
+    if (buffer.offDevice) this.#offDeviceOf(buffer.device).bytes += bytes;
+  }
+
+  #offDeviceOf(device: string): OffDevice {
+    for (const total of this.offDevice) if (total.device === device) return total;
+    const total = { device, gauge: `${device}/offDevice`, bytes: 0 };
+    this.offDevice.push(total);
+    return total;
   }
 
   #setOwner(buffer: TensorBuffer, owner: Entry): void {
@@ -134,9 +160,10 @@ export class Ledger {
       }
     }
     buffer.owner = owner;
-    this.categories[buffer.category] -= buffer.bytes;
+    if (buffer.category === owner.tag.category) return;
+    addBytes(this.categories, buffer.category, -buffer.bytes);
     buffer.category = owner.tag.category;
-    this.categories[buffer.category] += buffer.bytes;
+    addBytes(this.categories, buffer.category, buffer.bytes);
   }
 
   #markStale(entry: Entry): void {

@@ -10,7 +10,7 @@ export interface NativeCall {
   indices: (ArrayLike<number> | null)[];
 }
 
-type ViewRule = (input: TensorInfo, output: TensorInfo, call: NativeCall) => boolean;
+export type ViewRule = (input: TensorInfo, output: TensorInfo, call: NativeCall) => boolean;
 
 /** EIGEN_MAX_ALIGN_BYTES. A kernel copies rather than return memory that is not aligned so. */
 const ALIGNMENT = 64;

@@ -1,3 +1,5 @@
+import type { Stretch } from './calls.js';
+import { hashText } from './signatures.js';
 import { isTensor, type Optimizer, type Tensor } from './tfjs-types.js';
 import type { Tracker } from './tracker.js';
 
@@ -29,12 +31,15 @@ export class OptimizerHooks {
   hookClass(prototype: object | null): void {
     if (prototype === null || prototype === Object.prototype || this.#hooked.has(prototype)) return;
     this.#hooked.add(prototype);
-    const { patches, steps } = this.#tracker;
+    const { patches, steps, calls } = this.#tracker;
     if (Object.hasOwn(prototype, 'applyGradients')) {
+      const stretch: Stretch = { hash: hashText('update'), isPlain: null };
       patches.around<Optimizer>(prototype, 'applyGradients', (optimizer, [gradients]) => {
         this.#nameGradients(gradients as Gradients);
         const end = steps.beginUpdate();
+        const endStretch = calls.beginStretch(stretch);
         return (result, threw) => {
+          endStretch?.();
           this.nameState(optimizer);
           end?.(result, threw);
         };

@@ -38,11 +38,15 @@ export class PassedSizes {
     this.#tracker = tracker;
   }
 
+  isWorthNoting(result: unknown, inputElements: number): boolean {
+    const output = (Array.isArray(result) ? result[0] : result) as Tensor | undefined;
+    return this.#kernels++ < FIRST_KERNELS || Math.max(inputElements, output?.size ?? 0) >= LARGE_ELEMENTS;
+  }
+
   note(call: KernelCall, result: unknown): void {
     const tensor = largestOf(call, result);
     const { calls } = this.#tracker;
-    if (!tensor || calls.op === null || !(tensor.size >= (this.#kernels++ < FIRST_KERNELS ? 0 : LARGE_ELEMENTS)))
-      return;
+    if (!tensor || calls.op === null) return;
     const key = this.#keyOf(calls.origin());
     const round = this.#round();
     const passed = this.#places.get(key);

@@ -13,6 +13,8 @@ const WRITE_EVERY_MS = 400;
 const ANATOMY_GROWTH = 1.05;
 /** Past the expected peak, a step's allocated memory is read again at this growth. */
 const STEP_PEAK_GROWTH = 1.05;
+const QUICK_TICKS_MS = 2;
+const MAX_TICKS_SKIPPED = 12;
 const SHOWN_LABELS = ['initial', 'forward', 'backward', 'peak'];
 const IN_THIS_STEP = { forward: 'forward, this step', backward: 'backward, this step' } as const;
 
@@ -35,6 +37,8 @@ export class Recorder {
   readonly #highestPhase = { forward: -1, backward: -1 };
   #lastPoint = { ms: 0, clock: 0 };
   readonly #lastStep = { endMs: 0, tookMs: 0 };
+  #ticksToSkip = 0;
+  #lastTickMs = 0;
   #lastWriteMs = -Infinity;
   /** Until the first step, samples are also taken at doubling counts of births, so a short program has some. */
   #nextEarlySample = 8;
@@ -116,7 +120,11 @@ export class Recorder {
       this.#sample();
       return;
     }
+    if (--this.#ticksToSkip > 0 && !ledger.atPeak) return;
     const ms = this.#elapsedMs();
+    // Reading the clock costs as much as tracking a tensor, so it is read seldom while ops are quick.
+    this.#ticksToSkip = ms - this.#lastTickMs < QUICK_TICKS_MS ? MAX_TICKS_SKIPPED : 1;
+    this.#lastTickMs = ms;
     if (ms - this.#lastPoint.ms >= WRITE_EVERY_MS && !this.#isRepeatingLastStep(ms)) this.#sample();
   }
 
@@ -164,10 +172,8 @@ export class Recorder {
 
   #read(depth: ReadingDepth): Record<string, number> {
     const { host, ledger } = this.#tracker;
-    let heldBytes = ledger.bytes;
-    for (const { bytes } of ledger.offDevice.values()) heldBytes -= bytes;
-    const reading = host.probe.read(depth, heldBytes);
-    for (const [device, { bytes }] of ledger.offDevice) reading[`${device}/offDevice`] = bytes;
+    const reading = host.probe.read(depth, ledger.heldBytes);
+    for (const { gauge, bytes } of ledger.offDevice) reading[gauge] = bytes;
     return reading;
   }
 

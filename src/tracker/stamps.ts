@@ -1,8 +1,4 @@
-/** Notes on TF.js's objects. They neither keep the object alive nor show in it. */
-export interface Stamps<Note> {
-  get(target: object): Note | undefined;
-  set(target: object, note: Note): void;
-}
+import type { TensorBuffer } from './entries.js';
 
 class ReturnsTarget {
   constructor(target: object) {
@@ -12,44 +8,56 @@ class ReturnsTarget {
 }
 
 /** Private fields cost a fraction of a WeakMap's time and memory, and no reflection can see them. */
-class FieldStamp extends ReturnsTarget {
-  #writer: object | null = null;
-  #note: unknown;
+class Stamp extends ReturnsTarget {
+  #writer: Stamps;
+  #buffer: TensorBuffer;
 
-  static get(target: object, writer: object): unknown {
-    return #writer in target && target.#writer === writer ? target.#note : undefined;
+  constructor(target: object, writer: Stamps, buffer: TensorBuffer) {
+    super(target);
+    this.#writer = writer;
+    this.#buffer = buffer;
   }
 
-  static set(target: object, writer: object, note: unknown): void {
-    const stamped = #writer in target ? target : new FieldStamp(target);
-    stamped.#writer = writer;
-    stamped.#note = note;
+  static get(target: object, writer: Stamps): TensorBuffer | undefined {
+    return #writer in target && target.#writer === writer ? target.#buffer : undefined;
+  }
+
+  static set(target: object, writer: Stamps, buffer: TensorBuffer): void {
+    const stamp = #writer in target ? target : new Stamp(target, writer, buffer);
+    stamp.#writer = writer;
+    stamp.#buffer = buffer;
   }
 }
 
 let fieldsAreTaken = false;
 
 /**
- * An object has one pair of fields, so only one tracker at a time can use them. One that runs beside it gets WeakMaps.
- * A tracker's own stamps must be for different objects.
+ * Ties a `dataId`, or an array buffer, to its buffer in the ledger, and neither keeps it alive nor shows in it.
+ * An object has one pair of fields, so only one tracker at a time can use them. One beside it gets a WeakMap.
  */
-export class StampSource {
-  readonly #hasFields = !fieldsAreTaken;
+export class Stamps {
+  readonly #map = fieldsAreTaken ? new WeakMap<object, TensorBuffer>() : null;
 
   constructor() {
     fieldsAreTaken = true;
   }
 
-  create<Note>(): Stamps<Note> {
-    if (!this.#hasFields) return new WeakMap<object, Note>();
-    const writer = {};
-    return {
-      get: (target) => FieldStamp.get(target, writer) as Note | undefined,
-      set: (target, note) => FieldStamp.set(target, writer, note),
-    };
+  get(target: object): TensorBuffer | undefined {
+    return this.#map ? this.#map.get(target) : Stamp.get(target, this);
+  }
+
+  set(target: object, buffer: TensorBuffer): void {
+    if (this.#map) this.#map.set(target, buffer);
+    else Stamp.set(target, this, buffer);
+  }
+
+  /** For an object that TF.js has only just made. */
+  setNew(target: object, buffer: TensorBuffer): void {
+    if (this.#map) this.#map.set(target, buffer);
+    else new Stamp(target, this, buffer);
   }
 
   release(): void {
-    if (this.#hasFields) fieldsAreTaken = false;
+    if (!this.#map) fieldsAreTaken = false;
   }
 }

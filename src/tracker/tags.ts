@@ -53,3 +53,10 @@ export function layerTags(layer: string | null): LayerTags {
     kept: newTag('anonymous', 'kept', layer),
   };
 }
+
+/** Spelled out, since a computed key costs several times as much, and this runs for every tensor. */
+export function tagIn(tags: LayerTags, phase: Phase): Tag {
+  if (phase === 'forward') return tags.forward;
+  if (phase === 'backward') return tags.backward;
+  return phase === 'update' ? tags.update : tags.outside;
+}

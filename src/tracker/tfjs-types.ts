@@ -69,8 +69,10 @@ export interface TapeNode {
 export interface Engine {
   registry: Record<string, Backend>;
   backendName: string | null;
+  backendInstance: Backend | null;
   state: {
     numTensors: number;
+    numDataBuffers: number;
     gradientDepth: number;
     kernelDepth: number;
     scopeStack: { id: number; name: string; track: Tensor[] }[];
@@ -78,7 +80,7 @@ export interface Engine {
     registeredVariables: Record<string, Variable>;
     tensorInfo: WeakMap<object, { backend: Backend }>;
   };
-  trackTensor(tensor: Tensor, backend: Backend): void;
+  trackTensor(tensor: Tensor, backend?: Backend): void;
   disposeTensor(tensor: Tensor): void;
   disposeVariable(variable: Variable): void;
   moveData(backend: Backend, dataId: object): void;

@@ -16,7 +16,7 @@ import { OptimizerHooks } from './optimizer-hooks.js';
 import { Origins } from './origins.js';
 import { Patches } from './patches.js';
 import { Recorder } from './recorder.js';
-import { StampSource } from './stamps.js';
+import { Stamps } from './stamps.js';
 import { Steps } from './steps.js';
 import type { Engine } from './tfjs-types.js';
 
@@ -42,13 +42,13 @@ export class Tracker {
 
   /** Starts tracking. The engine may still be loading. */
   constructor(engine: Engine, host: TrackerHost) {
-    const stamps = new StampSource();
+    const stamps = new Stamps();
     this.patches.onUndo(() => stamps.release());
     this.host = host;
     this.engine = engine;
     this.origins = new Origins(host);
-    this.births = new Births(this, stamps.create());
-    this.buffers = new Buffers(this, stamps.create());
+    this.births = new Births(this);
+    this.buffers = new Buffers(this, stamps);
     this.recorder = new Recorder(this);
     this.leaks = new LeakWatch(this);
     this.failures = new FailureWatch(this);

@@ -90,7 +90,7 @@ export class Collections {
   sampleMemory(now: Progress, isCollected: boolean): void {
     const { host, ledger, engine } = this.#tracker;
     const { objects, youngObjects, buffers, resident } = host.heap.read();
-    const heldBytes = [...ledger.offDevice.values()].reduce((held, { bytes }) => held - bytes, ledger.bytes);
+    const { heldBytes } = ledger;
     const allocated = nativeHeapOf(host.probe.read('exact', heldBytes));
     // Buffers and young objects are mostly garbage, except straight after a forced collection.
     const heap = (host.thorough ? objects + buffers : objects - youngObjects) - this.#ownBytes();
