@@ -2,7 +2,16 @@
 // usage: node bench/scale.bench.mjs [tensors] [steps]
 import { statSync } from 'node:fs';
 import path from 'node:path';
-import { cliPath, newFolder, runNode, runProfiled, shuffledRounds, withSpread, workload } from './support/measure.mjs';
+import {
+  cliPath,
+  newFolder,
+  ROUNDS,
+  runNode,
+  runProfiled,
+  shuffledRounds,
+  withSpread,
+  workload,
+} from './support/measure.mjs';
 
 const MILLION = 1_000_000;
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : ['tensors', 'steps'];
@@ -42,7 +51,7 @@ if (chosen.includes('tensors')) {
       few: () => profile(0, steps),
       many: () => profile(MILLION, steps),
     },
-    3,
+    Math.min(3, ROUNDS),
   );
   const figure = (of, digits) => withSpread(rounds.map(of), digits);
   console.log('A million live tensors');

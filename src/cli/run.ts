@@ -5,7 +5,7 @@ import { newRun, sayNothingRecorded } from '../node/run-folder.js';
 import { runProgram } from '../node/run-program.js';
 import { say } from '../node/say.js';
 import { memoryLimitEnvironment } from '../probes/memory-limit.js';
-import { defineCommand } from './command.js';
+import { defineCommand, textOption } from './command.js';
 
 function rehearsalNotice(limitBytes: number): string {
   const pool = formatBytes(limitBytes - (limitBytes % MIB));
@@ -15,12 +15,8 @@ function rehearsalNotice(limitBytes: number): string {
 export default defineCommand({
   usage: ['run [OPTIONS] SCRIPT [ARGS...]', 'run [OPTIONS] -- COMMAND [ARGS...]'],
   options: {
-    'output-dir': { type: 'string', requiresArg: true, describe: 'The folder for the reports' },
-    'memory-limit': {
-      type: 'string',
-      requiresArg: true,
-      describe: "Rehearse a card's memory, such as 8GiB, on the CPU with TensorFlow's GPU allocator",
-    },
+    'output-dir': textOption('The folder for the reports'),
+    'memory-limit': textOption("Rehearse a card's memory, such as 8GiB, on the CPU with TensorFlow's GPU allocator"),
   },
   startsProgram: () => true,
   async run(options, program) {

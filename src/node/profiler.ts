@@ -1,5 +1,3 @@
-// All that the API and the preloads load on demand.
-
-export { assertNoLeaks } from './assert-no-leaks.js';
+// What the API and the preloads load on demand.
 export { measurePeak } from './measure-peak.js';
 export { joinRun, startRun } from './session.js';

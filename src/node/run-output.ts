@@ -1,9 +1,9 @@
+import { createRequire } from 'node:module';
 import { threadId } from 'node:worker_threads';
-import type { Profile } from '../core/profile.js';
 import type { CaptureRecord } from '../core/records.js';
 import { ProfileReducer } from '../core/reducer.js';
 import { CaptureFile } from './capture-file.js';
-import { ReportFiles } from './report-files.js';
+import type * as Reporting from './reporting.js';
 import { claimCapture } from './run-folder.js';
 import type { RunSettings } from './settings.js';
 
@@ -14,10 +14,20 @@ const REFRESH_SHARE = 100;
 /** Until the run has warmed up, a refresh is slow for reasons that will not last. */
 const LONGEST_EARLY_WAIT_MS = 5000;
 
+/**
+ * Not loaded at the start. Launchers such as npm never need it, and so much code ahead of TF.js makes V8 set its heap
+ * limits early and low, after which a CNN's arrays cause a full collection every few steps.
+ */
+function loadReporting(): typeof Reporting {
+  return createRequire(import.meta.url)('./reporting.js');
+}
+
 /** Takes one process's records to its capture, and keeps the reports beside it up to date. */
 export class RunOutput {
   readonly #capture: CaptureFile;
-  readonly #reports: ReportFiles;
+  readonly #dir: string;
+  readonly #runId: string;
+  #reportFiles: Reporting.ReportFiles | null = null;
   readonly #reducer = new ProfileReducer();
   readonly #startMs = performance.now();
   #nextFlushMs = 0;
@@ -28,7 +38,8 @@ export class RunOutput {
     const { dir, file } = claimCapture(settings);
     const { runId, planned } = settings;
     this.#capture = new CaptureFile(file);
-    this.#reports = new ReportFiles(dir, runId);
+    this.#dir = dir;
+    this.#runId = runId;
     this.add({
       type: 'run',
       runId,
@@ -59,16 +70,23 @@ export class RunOutput {
     this.#nextFlushMs = now + FLUSH_EVERY_MS;
     if (now < this.#nextRefreshMs || !this.#hasNews) return;
     this.#hasNews = false;
-    this.#reports.refresh(this.#reducer.profile());
+    this.#reports().refresh(this.#reducer.profile());
     const end = performance.now();
     const wait = Math.min(REFRESH_SHARE * (end - now), Math.max(LONGEST_EARLY_WAIT_MS, end - this.#startMs));
     this.#nextRefreshMs = end + Math.max(REFRESH_EVERY_MS, wait);
   }
 
-  finish(): { profile: Profile; reportPath: string } {
+  /** `summary` is for standard error. */
+  finish(): { steps: number; reportPath: string; summary: string } {
     this.#capture.flush();
     this.#capture.close();
     const profile = this.#reducer.profile();
-    return { profile, reportPath: this.#reports.finish(profile) };
+    const reportPath = this.#reports().finish(profile);
+    return { steps: profile.steps, reportPath, summary: loadReporting().renderExitSummary(profile, reportPath) };
+  }
+
+  #reports(): Reporting.ReportFiles {
+    this.#reportFiles ??= new (loadReporting().ReportFiles)(this.#dir, this.#runId);
+    return this.#reportFiles;
   }
 }

@@ -1,5 +1,4 @@
 import util from 'node:util';
-import { renderExitSummary } from '../../reporters/summary.js';
 import { messageOf } from '../core/input-error.js';
 import type { CaptureRecord, RunEnd } from '../core/records.js';
 import { isReservedLabel } from '../core/snapshot-shelf.js';
@@ -153,9 +152,9 @@ class Session implements ActiveSession {
         return null;
       }
       this.#output.add({ type: 'end', ...end });
-      const { profile, reportPath } = this.#output.finish();
-      if (this.#settings.printsSummary) writeStderr(renderExitSummary(profile, reportPath));
-      return { reportPath, steps: profile.steps, peakBytes: this.#tracker?.ledger.peakBytes ?? 0 };
+      const { steps, reportPath, summary } = this.#output.finish();
+      if (this.#settings.printsSummary) writeStderr(summary);
+      return { reportPath, steps, peakBytes: this.#tracker?.ledger.peakBytes ?? 0 };
     });
   }
 }
