@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import { threadId } from 'node:worker_threads';
+import type { Profile } from '../core/profile.js';
 import type { CaptureRecord } from '../core/records.js';
 import { ProfileReducer } from '../core/reducer.js';
 import { CaptureFile } from './capture-file.js';
@@ -77,12 +78,12 @@ export class RunOutput {
   }
 
   /** `summary` is for standard error. */
-  finish(): { steps: number; reportPath: string; summary: string } {
+  finish(): { profile: Profile; reportPath: string; summary: string } {
     this.#capture.flush();
     this.#capture.close();
     const profile = this.#reducer.profile();
     const reportPath = this.#reports().finish(profile);
-    return { steps: profile.steps, reportPath, summary: loadReporting().renderExitSummary(profile, reportPath) };
+    return { profile, reportPath, summary: loadReporting().renderExitSummary(profile, reportPath) };
   }
 
   #reports(): Reporting.ReportFiles {

@@ -152,9 +152,9 @@ class Session implements ActiveSession {
         return null;
       }
       this.#output.add({ type: 'end', ...end });
-      const { steps, reportPath, summary } = this.#output.finish();
+      const { profile, reportPath, summary } = this.#output.finish();
       if (this.#settings.printsSummary) writeStderr(summary);
-      return { reportPath, steps, peakBytes: this.#tracker?.ledger.peakBytes ?? 0 };
+      return { reportPath, steps: profile.steps, peakBytes: this.#tracker?.ledger.peakBytes ?? 0 };
     });
   }
 }
