@@ -7,9 +7,11 @@ export type Gap = Pick<DeviceSnapshot, 'allocatedBytes' | 'allocatedSource' | 'g
 type Gauge = (name: string) => number | null;
 type Part = [cause: string, bytes: number | null];
 
-/** Marks a figure that the clock did not allow at this moment, and that comes from a like one. */
+/** Ends the name of a figure that the clock did not allow at this moment, and that comes from a like one. */
+export const READ_EARLIER = ', read earlier';
+
 function earlierIf(carried: number | null, text: string): string {
-  return carried === 1 ? `${text}, read earlier` : text;
+  return carried === 1 ? text + READ_EARLIER : text;
 }
 
 function less(bytes: number | null, taken: number | null): number | null {

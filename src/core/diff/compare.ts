@@ -1,3 +1,4 @@
+import { READ_EARLIER } from '../gap.js';
 import { cwdOf, snapshotLabelled } from '../profile.js';
 import type { Snapshot } from '../snapshot.js';
 import { checkBudget, type MaxGrowth } from './budget.js';
@@ -20,7 +21,9 @@ function warningsOf({ name, profile }: DiffInput, other: DiffInput): string[] {
 
 function sourceWarnings(snapshots: BeforeAfter<Snapshot>): string[] {
   const [before, after] = [snapshots.before, snapshots.after].map(({ devices }) =>
-    [...new Set(devices.flatMap(({ allocatedSource }) => allocatedSource ?? []))].join(' and '),
+    [...new Set(devices.flatMap(({ allocatedSource }) => allocatedSource?.replace(READ_EARLIER, '') ?? []))].join(
+      ' and ',
+    ),
   );
   if (!before || !after || before === after) return [];
   return [

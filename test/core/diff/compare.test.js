@@ -265,3 +265,12 @@ test('a budget is broken by the first byte past it', () => {
   assert.deepEqual([broken(2024, '1KiB'), broken(2025, '1KiB')], [false, true]);
   for (const limit of ['-5%', 'much', '', '5%%']) assert.throws(() => parseMaxGrowth(limit), /like 5% or 10MiB/);
 });
+
+test('gaps from two sources get a warning, and one source that was read earlier gets none', () => {
+  const readBy = (allocatedSource) => {
+    const devices = [device([row('w', [2])], { allocatedBytes: 8, allocatedSource })];
+    return input(allocatedSource, profile([{ label: 'peak', step: null, devices }]));
+  };
+  assert.deepEqual(diffProfiles(readBy('mallinfo2'), readBy('mallinfo2, read earlier')).warnings, []);
+  assert.match(diffProfiles(readBy('mallinfo2'), readBy('RSS')).warnings.join(), /measure different things/);
+});
