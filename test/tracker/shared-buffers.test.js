@@ -76,11 +76,17 @@ test('on the tensorflow backend each op is charged what glibc gave it', native, 
     const x = tf.tidy(() => tf.fill(shape, 1).square());
     // The first call builds the kernel, and that takes memory too.
     tf.dispose(op(x));
-    const before = { ledger: tracker.ledger.bytes, glibc: inUse() };
-    const output = op(x);
-    const [charged, taken] = [tracker.ledger.bytes - before.ledger, inUse() - before.glibc];
+    const measure = () => {
+      const before = { ledger: tracker.ledger.bytes, glibc: inUse() };
+      const output = op(x);
+      const figures = { charged: tracker.ledger.bytes - before.ledger, taken: inUse() - before.glibc };
+      tf.dispose(output);
+      return figures;
+    };
+    // V8's own threads use malloc too, and can move one reading by megabytes.
+    const [, { charged, taken }] = [measure(), measure(), measure()].sort((a, b) => a.taken - b.taken);
     if (Math.abs(charged - taken) > 2 * MIB) wrong.push(`${name}: charged ${charged}, took ${taken}`);
-    tf.dispose([x, output]);
+    x.dispose();
   }
   finish();
   assert.deepEqual(wrong, []);
