@@ -33,3 +33,9 @@ export interface Probe {
   /** Whether a copy of this size is sure not to fit. TensorFlow then crashes, and throws nothing. */
   lacksRoomFor?(bytes: number): boolean;
 }
+
+/** Names the devices, and reads nothing. */
+export const NO_READINGS: Probe = {
+  attach: ({ name, usesGpu }) => [{ device: usesGpu ? 'gpu:0' : 'cpu', backend: name, source: null }],
+  read: () => ({}),
+};

@@ -1,5 +1,6 @@
 import { END_OF_REPORT, FIELD, FORMAT_NAME, NONE, STEPS_RECORDED, unspell } from '../core/memprofile-text.js';
 import type { OutOfMemory } from '../core/oom/analysis.js';
+import { OOM_CAUSES } from '../core/oom/post-mortem.js';
 import { readSite, rowReader, SITE, type UnnamedRow } from './memprofile-row.js';
 import { singleSpaced } from './pasted-text.js';
 import { SIZE } from './rounded-sizes.js';
@@ -27,14 +28,6 @@ export type Line =
   | { type: 'failure'; outOfMemory: OutOfMemory }
   | { type: 'header' | 'rule' | 'end' | 'other' };
 
-const OOM_CAUSES: OutOfMemory['cause'][] = [
-  'leak',
-  'larger-input',
-  'fragmentation',
-  'other-process',
-  'host-limit',
-  'too-large',
-];
 const BYTES = `(\\d{1,16}|${NONE})`;
 
 type Reader = (fields: string[], prefix: string, cwd: string | undefined) => Line;

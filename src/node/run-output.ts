@@ -19,7 +19,7 @@ const LONGEST_EARLY_WAIT_MS = 5000;
  * Not loaded at the start. Launchers such as npm never need it, and so much code ahead of TF.js makes V8 set its heap
  * limits early and low, after which a CNN's arrays cause a full collection every few steps.
  */
-function loadReporting(): typeof Reporting {
+export function loadReporting(): typeof Reporting {
   return createRequire(import.meta.url)('./reporting.js');
 }
 
@@ -77,13 +77,11 @@ export class RunOutput {
     this.#nextRefreshMs = end + Math.max(REFRESH_EVERY_MS, wait);
   }
 
-  /** `summary` is for standard error. */
-  finish(): { profile: Profile; reportPath: string; summary: string } {
+  finish(): { profile: Profile; reportPath: string } {
     this.#capture.flush();
     this.#capture.close();
     const profile = this.#reducer.profile();
-    const reportPath = this.#reports().finish(profile);
-    return { profile, reportPath, summary: loadReporting().renderExitSummary(profile, reportPath) };
+    return { profile, reportPath: this.#reports().finish(profile) };
   }
 
   #reports(): Reporting.ReportFiles {

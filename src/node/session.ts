@@ -9,7 +9,7 @@ import { Tracker } from '../tracker/tracker.js';
 import { type ActiveSession, activeSession, type RunResult, setActiveSession } from './active-session.js';
 import { nodeHost } from './node-host.js';
 import { captureFolders, newRun, sayNothingRecorded } from './run-folder.js';
-import { RunOutput } from './run-output.js';
+import { loadReporting, RunOutput } from './run-output.js';
 import { say, writeStderr } from './say.js';
 import { type RunSettings, SETTINGS_VARIABLE } from './settings.js';
 
@@ -152,8 +152,8 @@ class Session implements ActiveSession {
         return null;
       }
       this.#output.add({ type: 'end', ...end });
-      const { profile, reportPath, summary } = this.#output.finish();
-      if (this.#settings.printsSummary) writeStderr(summary);
+      const { profile, reportPath } = this.#output.finish();
+      if (this.#settings.printsSummary) writeStderr(loadReporting().renderExitSummary(profile, reportPath));
       return { reportPath, steps: profile.steps, peakBytes: this.#tracker?.ledger.peakBytes ?? 0 };
     });
   }

@@ -1,13 +1,8 @@
-import type { Probe } from '../core/probe.js';
+import { NO_READINGS } from '../core/probe.js';
 import type { CaptureRecord } from '../core/records.js';
 import { currentEngine, isSupportedEngine } from '../tracker/engine-watch.js';
 import { Tracker } from '../tracker/tracker.js';
 import { nodeHost } from './node-host.js';
-
-const NO_READINGS: Probe = {
-  attach: ({ name, usesGpu }) => [{ device: usesGpu ? 'gpu:0' : 'cpu', backend: name, source: null }],
-  read: () => ({}),
-};
 
 export interface SideTracker {
   tracker: Tracker;

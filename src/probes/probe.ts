@@ -1,4 +1,4 @@
-import type { BackendFacts, Probe, ReadingDepth } from '../core/probe.js';
+import { type BackendFacts, NO_READINGS, type Probe, type ReadingDepth } from '../core/probe.js';
 import { attempt } from './attempt.js';
 import { beforeBindingLoads } from './binding-watch.js';
 import { reportFatalErrors } from './death-watch.js';
@@ -98,9 +98,5 @@ class MemoryProbe implements Probe {
 
 /** In a dry run (`planned`) the tensors have no data, so nothing is read. */
 export function createProbe({ planned, warn }: { planned: boolean; warn?: (message: string) => void }): Probe {
-  if (!planned) return new MemoryProbe(warn ?? (() => {}));
-  return {
-    attach: ({ name, usesGpu }) => [{ device: usesGpu ? 'gpu:0' : 'cpu', backend: name, source: null }],
-    read: () => ({}),
-  };
+  return planned ? NO_READINGS : new MemoryProbe(warn ?? (() => {}));
 }

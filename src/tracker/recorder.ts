@@ -134,12 +134,11 @@ export class Recorder {
     this.#writeHighlights();
   }
 
-  /** Writes the tensors that are alive now as a snapshot, and returns its reading. */
-  snapshot(label: string): Reading {
+  /** Writes the tensors that are alive now as a snapshot. */
+  snapshot(label: string): void {
     this.#census.update();
     const reading = this.#read('exact');
     this.#tracker.host.emit({ type: 'snapshot', label, step: this.#tracker.steps.current, offset: [], reading });
-    return reading;
   }
 
   finish(): void {

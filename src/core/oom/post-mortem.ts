@@ -41,7 +41,7 @@ export interface PostMortem extends Pick<Room, 'limitKind' | 'freeBytes' | 'othe
 }
 
 export interface OutOfMemory {
-  cause: 'leak' | 'larger-input' | 'fragmentation' | 'other-process' | 'host-limit' | 'too-large' | 'unknown';
+  cause: (typeof OOM_CAUSES)[number];
   requestedBytes: number | null;
   inUseBytes: number | null;
   limitBytes: number | null;
@@ -50,3 +50,13 @@ export interface OutOfMemory {
   /** Only a capture has it. */
   details?: PostMortem;
 }
+
+export const OOM_CAUSES = [
+  'leak',
+  'larger-input',
+  'fragmentation',
+  'other-process',
+  'host-limit',
+  'too-large',
+  'unknown',
+] as const;
