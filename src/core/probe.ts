@@ -28,6 +28,8 @@ export interface Probe {
    * when a slow reading is worth taking again.
    */
   read(depth: ReadingDepth, heldBytes?: number): Record<string, number>;
+  /** Until this time on `performance.now()`'s clock, the last cheap reading would only be carried over again. */
+  readonly standsUntilMs: number;
   /** Whether TensorFlow will use this array where it lies, with no copy. */
   sharesArray?(values: ArrayBufferView): boolean;
   /** Whether a copy of this size is sure not to fit. TensorFlow then crashes, and throws nothing. */
@@ -38,4 +40,5 @@ export interface Probe {
 export const NO_READINGS: Probe = {
   attach: ({ name, usesGpu }) => [{ device: usesGpu ? 'gpu:0' : 'cpu', backend: name, source: null }],
   read: () => ({}),
+  standsUntilMs: Infinity,
 };

@@ -27,12 +27,13 @@ export function watchFacts(tracker: Tracker): TraceFacts {
     scratchBytes: 0,
     updates: 0,
   };
-  patches.replace(births, 'born', (born) => (tensor, backend) => {
+  patches.replace(births, 'born', (born) => (note, buffer, tensor) => {
     const before = ledger.bytes;
-    born.call(births, tensor, backend);
-    if (ledger.bytes <= before) return;
+    const entry = born.call(births, note, buffer, tensor);
+    if (ledger.bytes <= before) return entry;
     facts.largestBytes = Math.max(facts.largestBytes, ledger.bytes - before);
     facts.phasePeaks[steps.phase] = Math.max(facts.phasePeaks[steps.phase], ledger.bytes);
+    return entry;
   });
   patches.replace(engine, 'runKernelFunc', (run) => (call) => {
     if (steps.phase !== 'outside') facts.scratchBytes = Math.max(facts.scratchBytes, scratchOf(call));

@@ -1,3 +1,4 @@
+import { elementsOf } from '../core/snapshot.js';
 import { formatBytes, formatCount } from '../core/units.js';
 import type { Tracker } from '../tracker/tracker.js';
 
@@ -43,9 +44,9 @@ export class SteadyWatch {
       if (steps.phase !== 'outside') this.#sinceUpdate.kernels++;
       return run.call(engine, call);
     });
-    patches.replace(births, 'born', (born) => (tensor, backend) => {
-      this.#step.elements += tensor.size;
-      born.call(births, tensor, backend);
+    patches.replace(births, 'born', (born) => (note, buffer, tensor) => {
+      this.#step.elements += elementsOf(note.shape);
+      return born.call(births, note, buffer, tensor);
     });
     patches.around(steps, 'beginGradients', () => void this.#beginPass(true));
     patches.around(steps, 'beginInference', () => void this.#beginPass(false));

@@ -46,7 +46,9 @@ export class CaptureEncoder {
     return [
       POINT_KINDS.indexOf(point.kind),
       point.timeMs - before.timeMs,
-      withoutTrailingZeros(CATEGORIES.map((category) => point.peak[category] - before.peak[category])),
+      point.peak === before.peak
+        ? []
+        : withoutTrailingZeros(CATEGORIES.map((category) => point.peak[category] - before.peak[category])),
       this.#readingItems(point.reading, before.reading),
       this.#phaseItems('forward', point.forward),
       this.#phaseItems('backward', point.backward),
@@ -61,6 +63,7 @@ export class CaptureEncoder {
   }
 
   #readingItems(reading: Reading, before: Reading): GaugeChange[] {
+    if (reading === before) return [];
     for (const gauge in reading) {
       if (this.#gauges.has(gauge)) continue;
       this.#gauges.add(gauge);

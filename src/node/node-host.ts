@@ -12,7 +12,9 @@ function loadedPackages(): object[] {
   return Object.keys(cache).flatMap((file) => (TFJS_MAIN.test(file) ? [Object(cache[file]?.exports)] : []));
 }
 
-export function nodeHost(parts: Pick<TrackerHost, 'emit' | 'probe' | 'onFault' | 'thorough'>): TrackerHost {
+export function nodeHost(
+  parts: Pick<TrackerHost, 'emit' | 'probe' | 'onFault' | 'thorough' | 'followsRepeats'>,
+): TrackerHost {
   const stacks = new StackReader();
   return {
     ...parts,

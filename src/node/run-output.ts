@@ -9,6 +9,8 @@ import { claimCapture } from './run-folder.js';
 import type { RunSettings } from './settings.js';
 
 const FLUSH_EVERY_MS = 50;
+/** These are rare, and the process may not live to the next point. */
+const URGENT: ReadonlySet<string> = new Set(['run', 'device', 'snapshot', 'oom', 'warning']);
 const REFRESH_EVERY_MS = 1000;
 /** Refreshing the reports takes at most one part in this many of the run's time. */
 const REFRESH_SHARE = 100;
@@ -20,7 +22,7 @@ const LONGEST_EARLY_WAIT_MS = 5000;
  * limits early and low, after which a CNN's arrays cause a full collection every few steps.
  */
 export function loadReporting(): typeof Reporting {
-  return createRequire(import.meta.url)('./reporting.js');
+  return createRequire(import.meta.url)('./reporting.bundle.js');
 }
 
 /** Takes one process's records to its capture, and keeps the reports beside it up to date. */
@@ -31,7 +33,10 @@ export class RunOutput {
   #reportFiles: Reporting.ReportFiles | null = null;
   readonly #reducer = new ProfileReducer();
   readonly #startMs = performance.now();
-  #nextFlushMs = 0;
+  /** Quick steps are taken many at a time, while the code for them is in the processor's cache. */
+  readonly #waiting: CaptureRecord[] = [];
+  /** On the points' clock. */
+  #nextFlushAt = 0;
   #nextRefreshMs = this.#startMs + REFRESH_EVERY_MS;
   #hasNews = false;
 
@@ -55,20 +60,23 @@ export class RunOutput {
   }
 
   add(record: CaptureRecord): void {
-    this.#capture.add(record);
-    this.#reducer.add(record);
-    this.#hasNews = true;
-    if (record.type === 'point') this.catchUp();
-    // These are rare, and the process may not live to the next point.
-    else if (['run', 'device', 'snapshot', 'oom', 'warning'].includes(record.type)) this.#capture.flush();
+    this.#waiting.push(record);
+    if (record.type === 'point') {
+      if (record.timeMs < this.#nextFlushAt) return;
+      this.#nextFlushAt = record.timeMs + FLUSH_EVERY_MS;
+      this.catchUp();
+    } else if (URGENT.has(record.type)) {
+      this.#flush();
+    } else {
+      // Only a point is sure not to change while it waits.
+      this.#takeWaiting();
+    }
   }
 
-  /** Writes what is due by the clock. */
+  /** Writes the capture so far, and the reports if they are due. */
   catchUp(): void {
+    this.#flush();
     const now = performance.now();
-    if (now < this.#nextFlushMs) return;
-    this.#capture.flush();
-    this.#nextFlushMs = now + FLUSH_EVERY_MS;
     if (now < this.#nextRefreshMs || !this.#hasNews) return;
     this.#hasNews = false;
     this.#reports().refresh(this.#reducer.profile());
@@ -78,10 +86,23 @@ export class RunOutput {
   }
 
   finish(): { profile: Profile; reportPath: string } {
-    this.#capture.flush();
+    this.#flush();
     this.#capture.close();
     const profile = this.#reducer.profile();
     return { profile, reportPath: this.#reports().finish(profile) };
+  }
+
+  #flush(): void {
+    this.#takeWaiting();
+    this.#capture.flush();
+  }
+
+  #takeWaiting(): void {
+    for (const record of this.#waiting.splice(0)) {
+      this.#capture.add(record);
+      this.#reducer.add(record);
+      this.#hasNews = true;
+    }
   }
 
   #reports(): Reporting.ReportFiles {

@@ -42,7 +42,7 @@ class Session implements ActiveSession {
   }
 
   markStep(): void {
-    this.#withTracker((tracker) => tracker.steps.mark());
+    this.#tracker?.markStep();
   }
 
   snapshot(label: string): void {
@@ -58,7 +58,8 @@ class Session implements ActiveSession {
 
   pause(): () => void {
     const patches = this.#tracker?.patches;
-    if (!patches?.active) return () => {};
+    // The guard brings the ledger up to date, and says whether the tracker is still on.
+    if (!patches?.guard(() => true)) return () => {};
     patches.active = false;
     return () => {
       patches.active = true;
@@ -118,7 +119,10 @@ class Session implements ActiveSession {
     const { thorough, planned } = this.#settings;
     const emit = (record: CaptureRecord): void => this.#record(record);
     const probe = createProbe({ planned, warn: (message) => emit({ type: 'warning', message }) });
-    const tracker = new Tracker(engine, nodeHost({ emit, probe, thorough, onFault: (error) => this.#fail(error) }));
+    const onFault = (error: unknown): void => this.#fail(error);
+    // A thorough run reads every stack, and a dry run watches the ledger itself.
+    const followsRepeats = !thorough && !planned;
+    const tracker = new Tracker(engine, nodeHost({ emit, probe, thorough, followsRepeats, onFault }));
     this.#tracker = tracker;
     this.#onTracker?.(tracker);
     const whenIdle = (): void => {

@@ -32,5 +32,6 @@ export function cardSource(device: string, card: Card): Source {
     }
     reading[cardCarried] = Number(!isDue);
     Object.assign(reading, latest);
+    return isDue ? 0 : nextMs;
   };
 }

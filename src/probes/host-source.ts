@@ -17,16 +17,16 @@ export function hostSource(host: HostMemory): Source {
       const { value, carried } = pacedRss.at(depth, heldBytes);
       reading.rss = value;
       if (carried) reading.rssCarried = 1;
-      return;
+      return 0;
     }
     const nowMs = performance.now();
-    if (depth === 'cheap' && !allowance.isOpen(nowMs)) return;
+    if (depth === 'cheap' && !allowance.isOpen(nowMs)) return allowance.opensAtMs;
     const heap = getHeapStatistics();
     reading.rss = process.memoryUsage.rss();
     reading.heapUsed = heap.used_heap_size;
     if (depth === 'cheap') {
       allowance.spend(performance.now() - nowMs);
-      if (nowMs < nextHostMs) return;
+      if (nowMs < nextHostMs) return 0;
     }
     host.addUse(reading);
     if (depth === 'exact' || nextHostMs === 0) {
@@ -35,5 +35,6 @@ export function hostSource(host: HostMemory): Source {
     }
     // An exact reading may be for the leak watch alone, and never reach the capture.
     if (depth === 'cheap') nextHostMs = nowMs + HOST_EVERY_MS;
+    return 0;
   };
 }

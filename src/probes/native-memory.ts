@@ -90,6 +90,7 @@ function mallocMemory(facts: BackendFacts, route: Route, surroundings: Surroundi
   const limit = `${cpuName}/limit`;
   const addLimit: Source = (reading, depth) => {
     if (depth !== 'cheap') reading[limit] = host.limitBytes;
+    return Infinity;
   };
   return {
     devices: [{ device: cpuName, backend, source: mallinfo ? 'mallinfo2' : 'RSS' }],

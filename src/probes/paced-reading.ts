@@ -34,6 +34,11 @@ export class PacedReading<Value> {
     this.#tolerance = tolerance;
   }
 
+  /** The next time that a cheap reading can be afforded. */
+  get carriesUntilMs(): number {
+    return this.#allowances.cheap.opensAtMs;
+  }
+
   at(depth: ReadingDepth, heldBytes: number): Paced<Value> {
     const { usual, pressed } = this.#tolerance;
     const nearest = this.#nearest(heldBytes);

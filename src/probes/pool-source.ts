@@ -22,6 +22,7 @@ export function poolSource(device: string, pool: Pool, hostLimitBytes = Infinity
     reading[poolSize] = poolBytes;
     reading[peak] = stats.peakBytes;
     if (depth !== 'cheap' && stats.limitBytes !== null) reading[limit] = Math.min(stats.limitBytes, hostLimitBytes);
+    return 0;
   };
 }
 

@@ -28,11 +28,13 @@ function simpleMemory(
   const addGauges: Source = (reading, depth) => {
     reading[allocatedGauge] = read();
     if (depth !== 'cheap') reading[limitGauge] = limit;
+    return 0;
   };
   return { devices: [{ device, backend, source }], sources: [addGauges] };
 }
 
 class MemoryProbe implements Probe {
+  standsUntilMs = 0;
   readonly #warn: (message: string) => void;
   /** By the backend's name, since a backend that is removed and started again has the same memory under it. */
   readonly #backends = new Map<string, BackendMemory>();
@@ -61,7 +63,9 @@ class MemoryProbe implements Probe {
 
   read(depth: ReadingDepth, heldBytes = 0): Gauges {
     const reading: Gauges = {};
-    for (const source of this.#sources) source(reading, depth, heldBytes);
+    let untilMs = Infinity;
+    for (const source of this.#sources) untilMs = Math.min(untilMs, source(reading, depth, heldBytes));
+    this.standsUntilMs = untilMs;
     return reading;
   }
 

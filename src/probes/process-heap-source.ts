@@ -64,8 +64,9 @@ export function processHeapSource(device: string, heap: ProcessHeap): Source {
       // A mapped block's header pushes it into one more page.
       reading[pagePadding] = malloc.mappedBlocks * PAGE_BYTES;
     }
-    if (depth === 'cheap') return;
+    if (depth === 'cheap') return sample.carried ? samples.carriesUntilMs : 0;
     if (malloc) reading[kept] = malloc.keptBytes;
     reading[base] = baseBytes;
+    return 0;
   };
 }

@@ -2,8 +2,11 @@ import type { ReadingDepth } from '../core/probe.js';
 
 export type Gauges = Record<string, number>;
 
-/** Adds its gauges to a reading. docs/gap.md lists them all. */
-export type Source = (reading: Gauges, depth: ReadingDepth, heldBytes: number) => void;
+/**
+ * Adds its gauges to a reading. docs/gap.md lists them all. Returns the time until which the same call would add the
+ * same again with nothing read, or 0.
+ */
+export type Source = (reading: Gauges, depth: ReadingDepth, heldBytes: number) => number;
 
 /** Copies the figures that are known. */
 export function setKnown(reading: Gauges, prefix: string, figures: Record<string, number | null>): void {

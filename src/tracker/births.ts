@@ -1,8 +1,7 @@
-import { Entry, type TensorBuffer } from './entries.js';
+import { Entry, type TensorBuffer, type TensorNote } from './entries.js';
 import { EntryTable } from './entry-table.js';
-import type { Origin } from './origins.js';
-import { type Tag, tagIn } from './tags.js';
-import { type Backend, isVariable, type Tensor, type Variable } from './tfjs-types.js';
+import { tagIn } from './tags.js';
+import { isVariable, type Tensor, type Variable } from './tfjs-types.js';
 import type { Tracker } from './tracker.js';
 
 const VARIABLE_OP = 'variable';
@@ -29,27 +28,27 @@ export class Births {
     return this.#entries.get(tensor.id) ?? this.#adopt(tensor);
   }
 
-  /** The buffer of a tensor that is in the ledger. */
-  bufferOf(tensor: Partial<Tensor>): TensorBuffer | undefined {
-    return tensor.id === undefined ? undefined : this.#entries.get(tensor.id)?.buffer;
+  find(id: number): Entry | undefined {
+    return this.#entries.get(id);
   }
 
   isOfVariable(entry: Entry): boolean {
     return entry.op === VARIABLE_OP;
   }
 
-  /** `backend` is null where the tensor is on a `dataId` that TF.js knew before. */
-  born(tensor: Tensor, backend: Backend | null): void {
+  /** `tensor` is null for a birth that is entered late. */
+  born(note: TensorNote, buffer: TensorBuffer, tensor: Tensor | null): Entry {
     const { engine, calls, labels, steps, ledger, leaks } = this.#tracker;
-    if (isVariable(tensor)) {
-      this.#variableBorn(tensor);
-      return;
-    }
+    const earlier = this.#assigning;
+    this.#assigning = null;
+    if (earlier?.id === note.id) return this.#assigned(note, buffer, earlier, tensor);
+    if (tensor && isVariable(tensor)) return this.#variableBorn(tensor, buffer);
     const isBare = calls.op === null;
-    if (isBare) calls.startBareBirth(engine.state.scopeStack.length);
+    if (isBare) calls.startBareBirth(engine.state.scopeStack.length, note.shape.length);
     const origin = calls.origin();
     const before = ledger.bytes;
-    const entry = this.#enter(tensor, calls.op ?? '', tagIn(labels.place.tags, steps.phase), origin, backend);
+    const entry = new Entry(note, buffer, calls.op ?? '', tagIn(labels.place.tags, steps.phase), origin);
+    this.#enter(entry, tensor);
     if (ledger.bytes > before) {
       if (ledger.bytes > calls.highestBytes) calls.highestBytes = ledger.bytes;
       this.highestRise = Math.max(this.highestRise, ledger.bytes - this.adopted.bytes);
@@ -59,15 +58,14 @@ export class Births {
         line.allocatedBytes += ledger.bytes - before;
       }
     }
-    leaks.born(entry, tensor);
+    if (tensor) leaks.born(entry, tensor);
     if (isBare) calls.end();
+    return entry;
   }
 
   /** Called while the tensor's memory is still held, so that a reading taken now counts it. */
-  dying(tensor: Tensor): void {
+  dying(entry: Entry): void {
     const { ledger, steps, recorder, leaks } = this.#tracker;
-    const entry = this.entryOf(tensor);
-    if (!entry) return;
     if (ledger.atPeak) recorder.notePeak();
     else if (ledger.bytes >= recorder.stepPeakExpected) recorder.readStepPeak();
     const isAssign = this.isOfVariable(entry) && !this.disposingVariable;
@@ -79,41 +77,57 @@ export class Births {
     if (entry.imaginaryPart) ledger.remove(entry.imaginaryPart);
   }
 
-  #variableBorn(variable: Variable): void {
-    const { labels, steps, origins, leaks } = this.#tracker;
-    const earlier = this.#assigning;
-    this.#assigning = null;
-    if (earlier?.id === variable.id) {
-      const entry = this.#enter(variable, VARIABLE_OP, earlier.tag, earlier.origin);
-      leaks.assigned(entry, earlier);
-      if (steps.phase === 'outside' && labels.hasGradient(entry)) steps.noteAssign();
-      return;
+  /** Hands live entries to the tensors whose ids are higher by `shift`. */
+  renumber(entries: Entry[], shift: number): void {
+    for (const entry of entries) this.#entries.remove(entry);
+    for (const entry of entries) {
+      entry.id += shift;
+      this.#entries.add(entry);
     }
+  }
+
+  #assigned(note: TensorNote, buffer: TensorBuffer, earlier: Entry, variable: Tensor | null): Entry {
+    const { labels, steps, leaks } = this.#tracker;
+    const entry = this.#enter(new Entry(note, buffer, VARIABLE_OP, earlier.tag, earlier.origin), variable);
+    leaks.assigned(entry, earlier);
+    if (steps.phase === 'outside' && labels.hasGradient(entry)) steps.noteAssign();
+    return entry;
+  }
+
+  #variableBorn(variable: Variable, buffer: TensorBuffer): Entry {
+    const { labels, steps, origins, leaks, repeats } = this.#tracker;
+    repeats.interrupt();
     if (steps.done !== null) steps.beforeBirth();
-    leaks.born(this.#enter(variable, VARIABLE_OP, labels.forVariable(variable), origins.read()), variable);
+    const entry = new Entry(variable, buffer, VARIABLE_OP, labels.forVariable(variable), origins.read());
+    leaks.born(this.#enter(entry, variable), variable);
+    return entry;
   }
 
   #adopt(tensor: Tensor): Entry | null {
-    const { engine, labels, origins, ledger } = this.#tracker;
+    const { engine, labels, origins, ledger, buffers, repeats } = this.#tracker;
     // Kernels are also handed bare tensor infos, which TF.js never disposes as tensors.
     if (tensor.isDisposedInternal !== false || !engine.state.tensorInfo.has(tensor.dataId)) return null;
+    // Its birth may be among the events that are yet to be caught up on.
+    if (repeats.replay) return null;
+    repeats.interrupt();
     const before = ledger.bytes;
-    const entry = isVariable(tensor)
-      ? this.#enter(tensor, VARIABLE_OP, labels.forVariable(tensor), origins.unknown)
-      : this.#enter(tensor, 'tensor', labels.nowhere.tags.outside, origins.unknown);
+    const [op, tag] = isVariable(tensor)
+      ? [VARIABLE_OP, labels.forVariable(tensor)]
+      : ['tensor', labels.nowhere.tags.outside];
+    const entry = this.#enter(new Entry(tensor, buffers.of(tensor, null), op, tag, origins.unknown), tensor);
     this.adopted.tensors++;
     this.adopted.bytes += ledger.bytes - before;
     return entry;
   }
 
-  #enter(tensor: Tensor, op: string, tag: Tag, origin: Origin, backend: Backend | null = null): Entry {
-    const { ledger, buffers } = this.#tracker;
-    const entry = new Entry(tensor, buffers.of(tensor, backend), op, tag, origin);
+  #enter(entry: Entry, tensor: Tensor | null): Entry {
+    const { ledger, buffers, repeats } = this.#tracker;
     this.#entries.add(entry);
     ledger.add(entry);
-    const imaginary = tensor.dtype === 'complex64' ? buffers.imaginaryOf(tensor) : null;
+    const imaginary = tensor?.dtype === 'complex64' ? buffers.imaginaryOf(tensor) : null;
     if (imaginary) {
-      entry.imaginaryPart = new Entry(tensor, imaginary, op, tag, origin);
+      repeats.interrupt();
+      entry.imaginaryPart = new Entry(entry, imaginary, entry.op, entry.tag, entry.origin);
       entry.imaginaryPart.partOf = entry;
       ledger.add(entry.imaginaryPart);
     }

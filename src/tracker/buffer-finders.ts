@@ -10,6 +10,13 @@ export interface BufferFinder {
   find(tensor: Tensor, isNew: boolean): TensorBuffer;
   /** The second buffer of a complex tensor, where the backend keeps the parts apart. */
   findImaginary?(tensor: Tensor): TensorBuffer | null;
+  /** The input of the running op that a new tensor is a view of. */
+  viewedBy?(tensor: Tensor): TensorInfo | null;
+  /** Whether the running op's outputs are views may differ between two steps with the same ops and shapes. */
+  readonly needsCare?: boolean;
+  /** For data that began off its device: whether it still is, and whether that is because its array is shared. */
+  isOffDevice?(dataId: object, dtype: string): boolean;
+  sharesArray?(dataId: object): boolean;
 }
 
 export function stringBytes(values: unknown): number {

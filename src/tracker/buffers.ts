@@ -1,6 +1,7 @@
 import { type BufferFinder, cpuFinder, plainFinder, wasmFinder } from './buffer-finders.js';
 import { hookLoadedClasses } from './class-discovery.js';
 import type { TensorBuffer } from './entries.js';
+import type { Kind } from './feed.js';
 import { NativeFinder } from './native-finder.js';
 import type { Stamps } from './stamps.js';
 import { type Backend, isCpuBackend, isNativeBackend, isWasmBackend, type Tensor } from './tfjs-types.js';
@@ -8,30 +9,44 @@ import type { Tracker } from './tracker.js';
 
 /** Finds the buffer behind each tensor, on whichever backend holds it. */
 export class Buffers {
+  /** What each new tensor shares can be told from the ops and the shapes before it. */
+  arePredictable = true;
   readonly #tracker: Tracker;
   /** On each `dataId`, and on the cpu backend's array buffers. */
   readonly #stamps: Stamps;
   readonly #finders = new WeakMap<Backend, BufferFinder>();
+  readonly #nativeOp: Kind<[]>;
+  readonly #savedModelPass: Kind<[null, undefined]>;
   #latest: { backend: Backend; finder: BufferFinder } | null = null;
 
   constructor(tracker: Tracker, stamps: Stamps) {
     this.#tracker = tracker;
     this.#stamps = stamps;
+    this.#nativeOp = tracker.feed.define(() => {});
+    this.#savedModelPass = tracker.feed.defineCall(() => tracker.steps.beginInference(true));
   }
 
   /** `backend` is the one that has just made the tensor's `dataId`, or null where that is older. */
   of(tensor: Tensor, backend: Backend | null): TensorBuffer {
+    let buffer = backend ? undefined : this.#stamps.get(tensor.dataId);
+    if (buffer) return buffer;
     if (backend) {
-      const buffer = this.#finder(backend).find(tensor, true);
+      buffer = this.finder(backend).find(tensor, true);
       this.#stamps.setNew(tensor.dataId, buffer);
-      return buffer;
-    }
-    let buffer = this.#stamps.get(tensor.dataId);
-    if (!buffer) {
+    } else {
       buffer = this.#finderOf(tensor).find(tensor, false);
       this.#stamps.set(tensor.dataId, buffer);
     }
+    if (buffer.firstId === -1) buffer.firstId = tensor.id;
     return buffer;
+  }
+
+  tiedTo(dataId: object): TensorBuffer | undefined {
+    return this.#stamps.get(dataId);
+  }
+
+  tie(dataId: object, buffer: TensorBuffer): void {
+    this.#stamps.set(dataId, buffer);
   }
 
   imaginaryOf(tensor: Tensor): TensorBuffer | null {
@@ -41,16 +56,16 @@ export class Buffers {
   /** TF.js moved a tensor's data to the backend that the program switched to. */
   moved(dataId: object, backend: Backend): void {
     const buffer = this.#stamps.get(dataId);
-    if (buffer) this.#tracker.ledger.place(buffer, this.#finder(backend).device, isNativeBackend(backend));
+    if (buffer) this.#tracker.ledger.place(buffer, this.finder(backend).device, isNativeBackend(backend));
   }
 
   #finderOf(tensor: Tensor): BufferFinder {
     const backend = this.#tracker.engine.state.tensorInfo.get(tensor.dataId)?.backend;
     if (!backend) throw new Error('a tensor has no backend');
-    return this.#finder(backend);
+    return this.finder(backend);
   }
 
-  #finder(backend: Backend): BufferFinder {
+  finder(backend: Backend): BufferFinder {
     if (this.#latest?.backend === backend) return this.#latest.finder;
     let finder = this.#finders.get(backend);
     if (!finder) {
@@ -81,11 +96,16 @@ export class Buffers {
     hookLoadedClasses(tracker);
 
     if (isNativeBackend(backend)) {
-      patches.around(backend, 'runSavedModel', () => tracker.steps.beginInference(true));
-      return new NativeFinder(backend, device, tracker, this.#stamps);
+      patches.beside(backend, 'runSavedModel', () => tracker.feed.enter(this.#savedModelPass, null));
+      return new NativeFinder(backend, device, tracker, this.#nativeOp);
     }
     if (isWasmBackend(backend)) return wasmFinder(backend, device);
-    if (isCpuBackend(backend)) return cpuFinder(backend, device, this.#stamps);
+    if (isCpuBackend(backend)) {
+      // It adopts the program's own arrays, which may be parts of one another.
+      this.arePredictable = false;
+      tracker.repeats.interrupt();
+      return cpuFinder(backend, device, this.#stamps);
+    }
     const message = `The ${name} backend is not known, so its sizes are worked out from shapes alone.`;
     host.emit({ type: 'warning', message });
     return plainFinder(device);

@@ -31,8 +31,6 @@ export class Calls {
   op: string | null = null;
   /** The most that the tensors have come to in this op. */
   highestBytes = 0;
-  /** Tells apart the tensors that are made with no op, which would all look alike. */
-  rankOfNextBirth = 0;
   /** The most pieces of work in which any one call has run. A piece ends with an outer `tidy`, or an op outside one. */
   mostRepeats = 0;
   /** Counts the times that an op came from another line of the user's than the op before it. */
@@ -65,11 +63,13 @@ export class Calls {
   }
 
   startTidy(hash: number): void {
+    if (this.op !== null) return;
     this.#nextScopeHash = hash;
     this.#tidies++;
   }
 
   endTidy(): void {
+    if (this.op !== null) return;
     const tidies = --this.#tidies;
     this.#nextScopeHash = 0;
     if (tidies < this.#longTidies) this.#longTidies = tidies;
@@ -86,11 +86,11 @@ export class Calls {
   }
 
   /** `depth` is the number of scopes that were open before this one. Says whether the program opened it by hand. */
-  startScope(name: string | undefined, depth: number): boolean {
+  startScope(name: string | null, depth: number): boolean {
     if (this.#opDepth !== NO_OP) return false;
     const hash = this.#nextScopeHash;
     this.#nextScopeHash = 0;
-    const op = hash === 0 && name !== undefined ? this.#opOfScope(name) : undefined;
+    const op = hash === 0 && name !== null ? this.#opOfScope(name) : undefined;
     if (op) this.#begin(op, depth, depth);
     else this.#tracker.origins.signatures.enter(hash);
     return !op && hash === 0;
@@ -109,9 +109,9 @@ export class Calls {
     return true;
   }
 
-  /** For a tensor that is made with no op, which `end` must then close. */
-  startBareBirth(depth: number): void {
-    this.#begin(BARE_BIRTH, BARE_KERNEL, depth, this.rankOfNextBirth);
+  /** For a tensor that is made with no op, which `end` must then close. Its rank helps to tell it from its like. */
+  startBareBirth(depth: number, rank: number): void {
+    this.#begin(BARE_BIRTH, BARE_KERNEL, depth, rank);
     // Its name is on its own stack.
     this.#origin = null;
     this.op = this.origin().stack.maker;

@@ -1,42 +1,37 @@
-// The hooks that run for every tensor and every op. Each guards itself, and allocates nothing that it can avoid.
+// The hooks that run for every tensor and every op. Each asks the cursor first, and allocates nothing.
+import type { Entry } from './entries.js';
+import { hasCostlyAttributes } from './leaks/buildups.js';
 import { type Engine, isTensor, type KernelCall } from './tfjs-types.js';
 import type { Tracker } from './tracker.js';
+import { uninlined } from './uninlined.js';
+
+/** In place of the hash of a `tidy` that needs none. */
+const TFJS_TIDY = 1;
 
 function hookLifetimes(engine: Engine, tracker: Tracker): void {
-  const { patches, births, buffers, labels, leaks, calls } = tracker;
-  patches.replace(engine, 'trackTensor', (track) => (tensor, backend) => {
+  const { patches, cursor, feed, births, buffers, labels, leaks } = tracker;
+  patches.replace(engine, 'trackTensor', (track) => (tensor, given) => {
     const { state } = engine;
     const known = state.numDataBuffers;
-    track.call(engine, tensor, backend);
-    try {
-      calls.rankOfNextBirth = tensor.shape.length;
-      if (patches.active)
-        births.born(tensor, state.numDataBuffers > known ? (backend ?? engine.backendInstance) : null);
-    } catch (error) {
-      tracker.fault(error);
-    }
+    track.call(engine, tensor, given);
+    const backend = state.numDataBuffers > known ? (given ?? engine.backendInstance) : null;
+    if (!cursor.passesBirth(tensor, backend)) feed.born(tensor, backend);
   });
+  const dying = feed.define((entry: Entry) => births.dying(entry));
   patches.replace(engine, 'disposeTensor', (dispose) => (tensor) => {
-    try {
-      if (patches.active) births.dying(tensor);
-    } catch (error) {
-      tracker.fault(error);
-    }
+    if (!cursor.passesTensor(dying, tensor.id)) feed.about(dying, tensor);
     dispose.call(engine, tensor);
   });
+  const saved = feed.define((entry: Entry) => labels.noteSaved(entry));
+  const kept = feed.define((entry: Entry) => {
+    entry.origin.escapes = true;
+    labels.noteKept(entry);
+    leaks.mark(entry, 'kept', null);
+  });
   patches.replace(engine, 'keep', (keep) => (tensor) => {
-    try {
-      const entry = patches.active && isTensor(tensor) ? births.entryOf(tensor) : null;
-      if (entry && engine.state.gradientDepth > 0 && engine.state.kernelDepth > 0) {
-        labels.noteSaved(entry);
-      } else if (entry) {
-        entry.origin.escapes = true;
-        labels.noteKept(entry);
-        leaks.mark(entry, 'kept', null);
-      }
-    } catch (error) {
-      tracker.fault(error);
-    }
+    const { gradientDepth, kernelDepth } = engine.state;
+    const kind = gradientDepth > 0 && kernelDepth > 0 ? saved : kept;
+    if (!cursor.passesTensor(kind, tensor?.id) && isTensor(tensor)) feed.about(kind, tensor);
     return keep.call(engine, tensor);
   });
   patches.around(engine, 'disposeVariable', () => {
@@ -51,91 +46,93 @@ function hookLifetimes(engine: Engine, tracker: Tracker): void {
   });
 }
 
-function hookScopes(engine: Engine, tracker: Tracker): void {
-  const { patches, calls, leaks, labels, steps } = tracker;
+function hookTidies(engine: Engine, tracker: Tracker): void {
+  const { patches, cursor, feed, repeats, calls, labels, steps } = tracker;
+  const started = feed.define((hash: number) => calls.startTidy(hash));
+  const ended = feed.define(() => calls.endTidy());
+  /** In an op, a layer, a gradient or an update, the place and the calls before it are enough to tell a `tidy` by. */
+  const isUsers = (): boolean => {
+    const next = repeats.follower?.next;
+    if (next?.kind === started) return next.key !== TFJS_TIDY;
+    if (next) patches.guard(() => {});
+    const { phase } = steps;
+    return calls.op === null && labels.place === labels.nowhere && (phase === 'outside' || phase === 'forward');
+  };
+  // The length of its source tells most functions apart, and V8 gives the source without copying it.
+  const start = uninlined((body: object) =>
+    feed.send(started, isUsers() ? Function.prototype.toString.call(body).length : TFJS_TIDY),
+  );
   patches.replace(engine, 'tidy', (tidy) => (nameOrFn, fn) => {
     const body = fn ?? nameOrFn;
-    if (calls.op !== null || typeof body !== 'function' || !patches.active) return tidy.call(engine, nameOrFn, fn);
-    // The length of its source tells most functions apart, and V8 gives the source without copying it.
-    // In a layer, a gradient or an update, the place and the calls before it are enough.
-    const isUsers = labels.place === labels.nowhere && (steps.phase === 'outside' || steps.phase === 'forward');
-    calls.startTidy(isUsers ? Function.prototype.toString.call(body).length : 1);
+    if (typeof body !== 'function') return tidy.call(engine, nameOrFn, fn);
+    if (!cursor.passes(started, TFJS_TIDY)) start(body);
     try {
       return tidy.call(engine, nameOrFn, fn);
     } finally {
-      try {
-        if (patches.active) calls.endTidy();
-      } catch (error) {
-        tracker.fault(error);
-      }
-    }
-  });
-  patches.replace(engine, 'startScope', (start) => (name) => {
-    let isByHand = false;
-    try {
-      const depth = engine.state.scopeStack.length;
-      isByHand = patches.active && calls.startScope(typeof name === 'string' ? name : undefined, depth);
-    } catch (error) {
-      tracker.fault(error);
-    }
-    start.call(engine, name);
-    if (isByHand) patches.guard(() => leaks.buildups.noteScope());
-  });
-  patches.replace(engine, 'endScope', (end) => (result) => {
-    const { scopeStack } = engine.state;
-    if (scopeStack.length === 1 && calls.op === null) patches.guard(() => leaks.buildups.checkScope(true));
-    end.call(engine, result);
-    try {
-      if (patches.active) calls.endScope(scopeStack.length);
-    } catch (error) {
-      tracker.fault(error);
+      if (!cursor.passes(ended, null)) feed.send(ended, null);
     }
   });
 }
 
+function hookScopes(engine: Engine, tracker: Tracker): void {
+  const { patches, cursor, feed, calls, leaks } = tracker;
+  const started = feed.define((name: unknown, depth: number) => {
+    if (calls.startScope(typeof name === 'string' ? name : null, depth)) leaks.buildups.noteScope(depth);
+  });
+  patches.replace(engine, 'startScope', (start) => (name) => {
+    if (!cursor.passes(started, name)) feed.send(started, name, engine.state.scopeStack.length);
+    start.call(engine, name);
+  });
+  const ended = feed.define((_key: null, depth: number) => calls.endScope(depth));
+  const checkOutermost = uninlined(() => patches.shield(() => leaks.buildups.checkScope(true)));
+  patches.replace(engine, 'endScope', (end) => (result) => {
+    const { scopeStack } = engine.state;
+    if (scopeStack.length === 1) checkOutermost();
+    end.call(engine, result);
+    if (!cursor.passes(ended, null)) feed.send(ended, null, scopeStack.length);
+  });
+}
+
 function hookKernels(engine: Engine, tracker: Tracker): void {
-  const { patches, calls, births, labels, steps, leaks, failures } = tracker;
-  let largestInput = 0;
-  const start = (call: KernelCall): boolean => {
-    const { kernelName, inputs } = call;
-    largestInput = 0;
-    const isOp = kernelName !== undefined && calls.startKernel(kernelName, engine.state.scopeStack.length);
-    for (const name in inputs) {
-      const input = inputs[name];
-      const entry = input ? births.entryOf(input) : null;
-      if (!input || !entry) continue;
-      if (input.size > largestInput) largestInput = input.size;
-      if (steps.phase === 'forward') labels.noteInput(entry);
-      leaks.read(entry);
-    }
-    leaks.buildups.noteKernel(call);
+  const { patches, cursor, feed, repeats, calls, leaks, failures } = tracker;
+  const { read } = feed;
+  const started = feed.define(
+    (name: string | undefined, depth: number) => name !== undefined && calls.startKernel(name, depth),
+  );
+  const ended = feed.define(() => calls.end());
+  /** Says whether the kernel is an op of its own. */
+  const start = uninlined((call: KernelCall): boolean => {
+    const isOp = feed.send(started, call.kernelName, engine.state.scopeStack.length);
+    if (!hasCostlyAttributes(call)) return isOp;
+    repeats.rehearsal?.takeCare();
+    patches.shield(() => leaks.buildups.noteKernel(call));
     return isOp;
-  };
-  const end = (): void => calls.end();
+  });
+  const passed = uninlined((call: KernelCall, result: unknown) => failures.kernelPassed(call, result));
   const failed = (error: unknown, call: KernelCall): void => patches.guard(() => failures.kernelFailed(error, call));
   patches.replace(engine, 'runKernelFunc', (run) => (call) => {
-    let isOp = false;
-    try {
-      isOp = patches.active && start(call);
-    } catch (error) {
-      tracker.fault(error);
+    const isOp = !cursor.passes(started, call.kernelName) && start(call);
+    const { inputs } = call;
+    for (const name in inputs) {
+      const input = inputs[name];
+      if (input && !cursor.passesTensor(read, input.id)) feed.about(read, input);
     }
-    const inputElements = largestInput;
     try {
       const result = run.call(engine, call);
-      failures.kernelPassed(call, result, inputElements);
+      if (!cursor.isOn) passed(call, result);
       return result;
     } catch (error) {
       failed(error, call);
       throw error;
     } finally {
-      if (isOp) patches.guard(end);
+      if (isOp) feed.send(ended, null);
     }
   });
 }
 
 export function hookEngine(engine: Engine, tracker: Tracker): void {
   hookLifetimes(engine, tracker);
+  hookTidies(engine, tracker);
   hookScopes(engine, tracker);
   hookKernels(engine, tracker);
 }

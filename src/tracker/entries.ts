@@ -1,7 +1,13 @@
 import type { Category } from '../core/categories.js';
 import type { Origin } from './origins.js';
 import { rankOf, type Tag } from './tags.js';
-import type { Tensor } from './tfjs-types.js';
+
+/** All that the ledger keeps of a tensor. */
+export interface TensorNote {
+  id: number;
+  shape: readonly number[];
+  dtype: string;
+}
 
 /** One block of real memory, which any number of tensors may share. */
 export class TensorBuffer {
@@ -9,6 +15,11 @@ export class TensorBuffer {
   device: string;
   /** Its values are in JavaScript or on the host, and so not in its device's allocator. */
   offDevice = false;
+  /** It was filled in JavaScript and is large enough for TensorFlow to use where it lies, and TensorFlow does. */
+  mayBeShared = false;
+  isShared = false;
+  /** The id of the first tensor that had it. */
+  firstId = -1;
   /** The sharer that is charged for it, and the category in the ledger's totals that holds the charge. */
   owner: Entry | null = null;
   category: Category = 'anonymous';
@@ -65,7 +76,7 @@ export class Entry {
   /** Belongs to the leak watch. */
   trace: unknown = null;
   /** The tensor's, in TF.js. */
-  readonly id: number;
+  id: number;
   readonly buffer: TensorBuffer;
   readonly shape: readonly number[];
   readonly dtype: string;
@@ -73,7 +84,7 @@ export class Entry {
   tag: Tag;
   origin: Origin;
 
-  constructor({ id, shape, dtype }: Tensor, buffer: TensorBuffer, op: string, tag: Tag, origin: Origin) {
+  constructor({ id, shape, dtype }: TensorNote, buffer: TensorBuffer, op: string, tag: Tag, origin: Origin) {
     this.id = id;
     this.buffer = buffer;
     this.shape = shape;

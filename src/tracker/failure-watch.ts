@@ -68,10 +68,9 @@ export class FailureWatch {
     if (isWasmBackend(backend)) this.#watchWasm(backend);
   }
 
-  kernelPassed(call: KernelCall, result: unknown, inputElements: number): void {
+  kernelPassed(call: KernelCall, result: unknown): void {
     try {
-      if (this.#tracker.patches.active && this.#sizes.isWorthNoting(result, inputElements))
-        this.#sizes.note(call, result);
+      if (this.#tracker.patches.active && this.#sizes.isWorthNoting(call, result)) this.#sizes.note(call, result);
     } catch (error) {
       this.#tracker.fault(error);
     }
@@ -147,7 +146,8 @@ export class FailureWatch {
   }
 
   #describe(request: Request, sighting: Sighting): void {
-    const { host, engine, recorder, origins, calls, labels, steps } = this.#tracker;
+    const { host, engine, recorder, origins, calls, labels, steps, repeats } = this.#tracker;
+    repeats.interrupt();
     this.#describedAtMs = host.now();
     steps.end();
     // The process may not live to write its peak, or the evidence of a leak.

@@ -1,4 +1,6 @@
 import type { Stretch } from './calls.js';
+import type { Leave } from './feed.js';
+import type { Place } from './labels.js';
 import { hashText } from './signatures.js';
 import type { Engine, Tensor } from './tfjs-types.js';
 import type { Tracker } from './tracker.js';
@@ -6,14 +8,13 @@ import type { Tracker } from './tracker.js';
 /** A custom gradient's tensors go to the line of the gradient call too. */
 const BACKWARD: Stretch = { hash: hashText('backward'), isPlain: true };
 
-/** Finds the forward and backward passes, each weight's gradient, and the layer that each backward op is for. */
-export function hookGradients(engine: Engine, tracker: Tracker): void {
-  const { patches, steps, labels, calls } = tracker;
+function hookPasses(engine: Engine, tracker: Tracker): void {
+  const { patches, feed, steps, labels, calls, ledger, leaks } = tracker;
   let pass: { beginBackward(): void } | null = null;
-
-  patches.around(engine, 'gradients', (_engine, args) => {
+  const began = feed.defineCall((): Leave => {
     const outer = { pass, place: labels.place };
     const current = steps.beginGradients();
+    const { clock } = ledger;
     let endStretch: (() => void) | undefined;
     pass = {
       beginBackward() {
@@ -21,30 +22,58 @@ export function hookGradients(engine: Engine, tracker: Tracker): void {
         endStretch = calls.beginStretch(BACKWARD);
       },
     };
-    return (result, threw) => {
+    return (threw) => {
       endStretch?.();
       pass = outer.pass;
       labels.place = outer.place;
+      current.end(threw);
+      if (threw) leaks.noteStranded(clock);
+    };
+  });
+  patches.beside(engine, 'gradients', (_engine, args) => {
+    const leave = feed.enter(began, null);
+    return (result, threw) => {
       const grads = (result as ReturnType<Engine['gradients']> | undefined)?.grads;
       (args[1] as Tensor[]).forEach((weight, at) => {
         const gradient = grads?.[at];
         if (gradient) labels.noteGradient(gradient, weight);
       });
-      current.end(result, threw);
+      leave(result, threw);
     };
   });
   // The tape stops once the forward pass has freed its temporaries.
-  patches.around(engine, 'endTape', () => () => pass?.beginBackward());
+  const tapeEnded = feed.define(() => pass?.beginBackward());
+  const afterTape = (): void => void feed.send(tapeEnded, null);
+  patches.beside(engine, 'endTape', () => afterTape);
+}
 
+function hookTapeNodes(engine: Engine, tracker: Tracker): void {
+  const { patches, cursor, feed, labels } = tracker;
+  /** By position on the tape. */
+  const places: Place[] = [];
+  const added = feed.define((at: number) => {
+    places[at] = labels.place;
+  });
+  const reached = feed.define((at: number) => {
+    labels.place = places[at] ?? labels.nowhere;
+  });
   patches.replace(engine, 'addTapeNode', (add) => (...args) => {
     add.apply(engine, args);
-    const node = engine.state.activeTape?.at(-1);
+    const tape = engine.state.activeTape;
+    const at = (tape?.length ?? 0) - 1;
+    const node = tape?.[at];
     const gradient = node?.gradient;
-    if (!node || !gradient) return;
-    const { place } = labels;
+    if (!gradient) return;
+    if (!cursor.passes(added, at)) feed.send(added, at);
     node.gradient = (dys) => {
-      labels.place = place;
+      if (!cursor.passes(reached, at)) feed.send(reached, at);
       return gradient(dys);
     };
   });
+}
+
+/** Finds the forward and backward passes, each weight's gradient, and the layer that each backward op is for. */
+export function hookGradients(engine: Engine, tracker: Tracker): void {
+  hookPasses(engine, tracker);
+  hookTapeNodes(engine, tracker);
 }

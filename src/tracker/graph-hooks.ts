@@ -1,3 +1,4 @@
+import type { Kind, Leave } from './feed.js';
 import { newPlace, type Place } from './labels.js';
 import type { AfterCall } from './patches.js';
 import type { GraphExecutor } from './tfjs-types.js';
@@ -7,10 +8,16 @@ import type { Tracker } from './tracker.js';
 export class GraphHooks {
   readonly #tracker: Tracker;
   readonly #hooked = new WeakSet<object>();
+  readonly #nodesBegan: Kind<[boolean, undefined]>;
+  readonly #nodeBegan: Kind<[Place]>;
   #executing = 0;
 
   constructor(tracker: Tracker) {
     this.#tracker = tracker;
+    this.#nodesBegan = tracker.feed.defineCall((isWholeModel) => this.#beginNodes(isWholeModel));
+    this.#nodeBegan = tracker.feed.define((place: Place) => {
+      if (this.#executing > 0) tracker.labels.place = place;
+    });
   }
 
   hookModelClass(prototype: object): void {
@@ -18,7 +25,7 @@ export class GraphHooks {
     const prepare = ({ executor }: { executor?: GraphExecutor }): undefined => {
       if (executor) this.#prepare(executor);
     };
-    for (const method of ['execute', 'executeAsync']) this.#tracker.patches.around(prototype, method, prepare);
+    for (const method of ['execute', 'executeAsync']) this.#tracker.patches.beside(prototype, method, prepare);
     this.#tracker.patches.around<object>(prototype, 'loadSync', (model) => () => prepare(model));
     this.#tracker.patches.around<object>(prototype, 'loadWithWeightMap', (model) => () => prepare(model));
     this.#tracker.patches.around(prototype, 'load', () => void this.#tracker.origins.noteCaller());
@@ -27,8 +34,8 @@ export class GraphHooks {
   hookExecutorClass(prototype: object): void {
     if (!this.#isNew(prototype)) return;
     const { patches, steps } = this.#tracker;
-    patches.around<GraphExecutor>(prototype, 'execute', (executor) => this.#runNodes(executor, true));
-    patches.around<GraphExecutor>(prototype, 'processStack', (executor) => this.#runNodes(executor, false));
+    patches.beside<GraphExecutor>(prototype, 'execute', (executor) => this.#runNodes(executor, true));
+    patches.beside<GraphExecutor>(prototype, 'processStack', (executor) => this.#runNodes(executor, false));
     type ExecuteAsync = (this: GraphExecutor, ...args: unknown[]) => Promise<unknown>;
     patches.replace(prototype as { executeAsync: ExecuteAsync }, 'executeAsync', (execute) => {
       return function (...args) {
@@ -36,7 +43,7 @@ export class GraphHooks {
         const outputs = execute.apply(this, args);
         if (!end) return outputs;
         return outputs.then((result) => {
-          patches.guard(() => end(result, false));
+          patches.guard(() => end(false));
           return result;
         });
       };
@@ -50,20 +57,25 @@ export class GraphHooks {
   }
 
   #runNodes(executor: GraphExecutor, isWholeModel: boolean): AfterCall {
-    const { labels, steps } = this.#tracker;
     this.#prepare(executor);
+    return this.#tracker.feed.enter(this.#nodesBegan, isWholeModel);
+  }
+
+  #beginNodes(isWholeModel: boolean): Leave {
+    const { labels, steps } = this.#tracker;
     const outer = labels.place;
     const endPass = steps.beginInference(isWholeModel);
     this.#executing++;
-    return (result, threw) => {
+    return (threw) => {
       this.#executing--;
       labels.place = outer;
-      endPass?.(result, threw);
+      endPass?.(threw);
     };
   }
 
   #prepare(executor: GraphExecutor): void {
     if (!this.#isNew(executor)) return;
+    this.#tracker.repeats.interrupt();
     this.hookExecutorClass(Object.getPrototypeOf(executor));
     for (const node of Object.values(executor.graph.nodes)) this.#watchNode(node);
     if (executor.parent) return;
@@ -76,16 +88,18 @@ export class GraphHooks {
 
   /** No method runs for each node, but the executor reads a node's category just before it runs it. */
   #watchNode(node: { name: string; category: string }): void {
-    const { labels } = this.#tracker;
-    const { name, category } = node;
+    const { feed } = this.#tracker;
+    const { name } = node;
+    // Another tracker may be watching it too.
+    const { get: earlierWatch, value: category } = Object.getOwnPropertyDescriptor(node, 'category') ?? {};
     let place: Place | undefined;
     Object.defineProperty(node, 'category', {
       configurable: true,
       enumerable: true,
       get: () => {
         place ??= newPlace(name);
-        if (this.#executing > 0) labels.place = place;
-        return category;
+        feed.send(this.#nodeBegan, place);
+        return earlierWatch?.() ?? category;
       },
     });
   }

@@ -27,7 +27,9 @@ export interface TrackerHost {
   probe: Probe;
   /** Spend more time to find leaks. */
   thorough: boolean;
-  /** In milliseconds, from any start. */
+  /** Only check a step that repeats the last. The ledger is then up to date only inside `Patches.guard`. */
+  followsRepeats: boolean;
+  /** In milliseconds, on the probe's clock. */
   now(): number;
   /** The current call stack, innermost first. The same position always gives the same object. */
   captureFrames(): Frame[];

@@ -1,4 +1,5 @@
 import type { Entry } from './entries.js';
+import type { Kind } from './feed.js';
 import { type LayerTags, layerTags, newTag, type Tag } from './tags.js';
 import type { Tensor, Variable } from './tfjs-types.js';
 import type { Tracker } from './tracker.js';
@@ -21,6 +22,7 @@ export class Labels {
   /** Counts the variables made, so that an optimizer is searched for new slots only when it may have some. */
   variablesMade = 0;
   readonly #tracker: Tracker;
+  readonly #gradientFound: Kind<[Entry, Tag]>;
   /** By the tag of the weight. */
   readonly #gradientTags = new WeakMap<Tag, Tag>();
   /** By the tag of the activation before it was saved. */
@@ -28,6 +30,7 @@ export class Labels {
 
   constructor(tracker: Tracker) {
     this.#tracker = tracker;
+    this.#gradientFound = tracker.feed.define((entry: Entry, weight: Tag) => this.#nameGradient(entry, weight));
   }
 
   forVariable({ name, trainable }: Variable): Tag {
@@ -48,10 +51,14 @@ export class Labels {
   }
 
   noteGradient(gradient: Tensor, of: Tensor): void {
+    const { births, feed, repeats } = this.#tracker;
+    const weight = (repeats.follower ? births.find(of.id) : births.entryOf(of))?.tag;
+    if (weight && weight.name !== null) feed.about(this.#gradientFound, gradient, weight);
+  }
+
+  #nameGradient(entry: Entry, weight: Tag): void {
     const { births, ledger } = this.#tracker;
-    const entry = births.entryOf(gradient);
-    const weight = births.entryOf(of)?.tag;
-    if (!entry || !weight || weight.name === null || births.isOfVariable(entry)) return;
+    if (births.isOfVariable(entry)) return;
     let tag = this.#gradientTags.get(weight);
     if (tag?.layer !== weight.layer) {
       tag = newTag('gradient', 'weight', weight.layer, `${weight.name}.grad`);

@@ -1,4 +1,5 @@
 import type { Stretch } from './calls.js';
+import type { Leave } from './feed.js';
 import { newPlace, type Place } from './labels.js';
 import type { AfterCall } from './patches.js';
 import { hashText } from './signatures.js';
@@ -21,30 +22,43 @@ export class LayerHooks {
   readonly #hooked = new WeakSet<object>();
   readonly #places = new WeakMap<Layer, LayerPlace>();
   readonly #namedModels = new WeakSet<Layer>();
+  /** Those that a step may run, and those that it does not. */
+  readonly #stepHooks: Record<string, Hook>;
   readonly #hooks: Record<string, Hook>;
   #running: Layer | null = null;
+  #isInSymbolicApply = false;
 
   constructor(tracker: Tracker) {
     this.#tracker = tracker;
-    const predict: Hook = (model) => {
+    const { feed, repeats } = tracker;
+    const passBegan = feed.defineCall((model: Layer) => {
       if (!this.#namedModels.has(model)) this.#nameWeights(model);
       return tracker.steps.beginInference(true);
-    };
+    });
+    const predict: Hook = (model) => feed.enter(passBegan, model);
+    const applied = feed.defineCall((layer: Layer, hasData: boolean) => this.#apply(layer, hasData));
+    const trainingPrepared = feed.defineCall((model: Layer) => () => this.#prepareTraining(model));
     const noteCaller: Hook = () => void tracker.origins.noteCaller();
-    this.#hooks = {
-      apply: (layer, [input]) => this.#apply(layer, input),
-      addWeight: (layer) => (weight) => this.#nameWeight(weight as LayerWeight | undefined, layer),
-      compile: (model) => () => this.#prepareTraining(model),
-      makeTrainFunction: (model) => () => this.#prepareTraining(model),
+    this.#stepHooks = {
+      apply: (layer, args) => {
+        const hasData = isTensor(Array.isArray(args[0]) ? args[0][0] : args[0]);
+        if (!hasData) repeats.interrupt();
+        return feed.enter(applied, layer, hasData);
+      },
       predictLoop: predict,
       testLoop: predict,
+      makeTrainFunction: (model) => feed.enter(trainingPrepared, model),
+      trainOnBatch: noteCaller,
+    };
+    this.#hooks = {
+      addWeight: (layer) => (weight) => this.#nameWeight(weight as LayerWeight | undefined, layer),
+      compile: (model) => () => this.#prepareTraining(model),
       fit: (model, args) => {
         this.#noteInputs(args.slice(0, 2));
         return noteCaller(model, args);
       },
       fitDataset: noteCaller,
       evaluateDataset: noteCaller,
-      trainOnBatch: noteCaller,
       save: noteCaller,
     };
   }
@@ -55,6 +69,9 @@ export class LayerHooks {
     this.#hooked.add(prototype);
     for (const [method, hook] of Object.entries(this.#hooks)) {
       if (Object.hasOwn(prototype, method)) this.#tracker.patches.around(prototype, method, hook);
+    }
+    for (const [method, hook] of Object.entries(this.#stepHooks)) {
+      if (Object.hasOwn(prototype, method)) this.#tracker.patches.beside(prototype, method, hook);
     }
     this.#tracker.leaks.watchLayerClass(prototype);
     this.hookClass(Object.getPrototypeOf(prototype));
@@ -70,11 +87,13 @@ export class LayerHooks {
     return place;
   }
 
-  #apply(layer: Layer, input: unknown): AfterCall | undefined {
+  #apply(layer: Layer, hasData: boolean): Leave | undefined {
     if (this.#running === layer) return undefined;
-    const { labels, steps, origins, recorder, ledger, calls } = this.#tracker;
+    const { labels, steps, origins, recorder, ledger, calls, leaks } = this.#tracker;
     const outer = { place: labels.place, layer: this.#running };
-    const hasData = isTensor(Array.isArray(input) ? input[0] : input);
+    const isFirstSymbolic = !hasData && !this.#isInSymbolicApply;
+    if (isFirstSymbolic) leaks.buildups.noteSymbolicApply(layer);
+    this.#isInSymbolicApply ||= isFirstSymbolic;
     const isModel = layer.layers !== undefined;
     // A model that is applied to symbols is becoming part of another, and its name goes before its layers' from now on.
     if (isModel && !hasData) this.#nest(layer, outer.place.layer);
@@ -85,13 +104,14 @@ export class LayerHooks {
     origins.signatures.enter(place?.hash ?? 0);
     const endStretch = hasData && place && !isModel ? calls.beginStretch(place) : undefined;
     this.#running = layer;
-    return (result, threw) => {
+    return (threw) => {
+      if (isFirstSymbolic) this.#isInSymbolicApply = false;
       endStretch?.();
       if (hasData && place && !isModel) recorder.anatomy.endLayer(place.layer, ledger.bytes);
       origins.signatures.leave();
       labels.place = outer.place;
       this.#running = outer.layer;
-      endPass?.(result, threw);
+      endPass?.(threw);
     };
   }
 

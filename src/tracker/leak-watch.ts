@@ -3,7 +3,7 @@ import type { PointRecord } from '../core/records.js';
 import type { Entry } from './entries.js';
 import { Buildups } from './leaks/buildups.js';
 import { Collections } from './leaks/collections.js';
-import { watchGradients, watchLayerClass } from './leaks/known-faults.js';
+import { watchLayerClass } from './leaks/known-faults.js';
 import { Member, Source } from './leaks/source.js';
 import { Sources } from './leaks/sources.js';
 import { Testimony } from './leaks/testimony.js';
@@ -49,13 +49,16 @@ export class LeakWatch {
     this.#writtenMs = this.#startMs;
   }
 
+  get sourceCount(): number {
+    return this.#sources.all.length;
+  }
+
   watchEngine(engine: Engine): void {
     const { patches, host } = this.#tracker;
     patches.onUndo(host.callers.start());
-    watchGradients(engine, this.#tracker);
     for (const method of ['read', 'readSync']) {
-      patches.around(engine, method, (_engine, [dataId]) => {
-        const member = this.#membersByData.get(dataId as object);
+      patches.beside(engine, method, (_engine, args) => {
+        const member = this.#membersByData.get(args[0] as object);
         member?.source.noteRead(member);
         if (method === 'read') member?.source.traits.add('async');
         return undefined;
@@ -99,6 +102,19 @@ export class LeakWatch {
     if (value instanceof Member) value.source.noteRead(value);
   }
 
+  /** Takes an entry out of its source's sample, since it is to stand for later tensors too. */
+  stopFollowing(entry: Entry): void {
+    const { trace } = entry;
+    if (!(trace instanceof Member) || this.#tracker.births.isOfVariable(entry)) return;
+    trace.source.members.delete(trace);
+    entry.trace = trace.round === 0 ? null : trace.source;
+  }
+
+  /** The op that first reads it says what kind of expression its source is part of. */
+  awaitsFirstRead({ trace }: Entry): boolean {
+    return trace instanceof Member && trace.lag === -1;
+  }
+
   read({ trace, born }: Entry): void {
     if (trace === null) return;
     if (trace instanceof Source) trace.noteUse(born);
@@ -132,10 +148,17 @@ export class LeakWatch {
     source.causeStack ??= cause;
   }
 
+  /** A gradient call that began at `clock` has thrown. What the tape saved is disposed only if the call succeeds. */
+  noteStranded(clock: number): void {
+    for (const entry of this.#tracker.ledger.bornAfter(clock)) {
+      if (entry.tag.role === 'saved') this.mark(entry, 'stranded', null);
+    }
+  }
+
   /** Called where no `tidy` is running. A gradient call or an update is one piece of work, however many it runs. */
   atRest(): void {
-    const { steps, engine } = this.#tracker;
-    if (steps.phase !== 'update' && steps.phase !== 'backward' && engine.state.gradientDepth === 0) this.#settle();
+    const { steps } = this.#tracker;
+    if (steps.phase !== 'update' && steps.gradientCalls === 0) this.#settle();
   }
 
   beforePoint(kind: PointRecord['kind']): void {
@@ -145,6 +168,14 @@ export class LeakWatch {
     if (steps.phase === 'outside') calls.noteLongTidies();
     if (calls.isAtRest && calls.op === null) this.atRest();
     if (kind === 'sample' || host.now() - this.#writtenMs >= this.#limits.writeEveryMs) this.#write(false);
+  }
+
+  /** For a step that repeated the last, and left no new tensor behind. */
+  beforeRepeatedPoint(nowMs: number): void {
+    const now = this.#progress();
+    this.points++;
+    if (this.#collections.isSampleDue(now.iterations)) this.#collections.sampleMemory(now, false);
+    if (nowMs - this.#writtenMs >= this.#limits.writeEveryMs) this.#write(false);
   }
 
   idle(): void {
@@ -169,7 +200,7 @@ export class LeakWatch {
   }
 
   #settle(): void {
-    const { ledger, calls, labels, origins, host } = this.#tracker;
+    const { ledger, calls, labels, origins, host, repeats } = this.#tracker;
     const since = this.#settledClock;
     this.#settledClock = ledger.clock;
     const settling = ++this.#settlings;
@@ -195,7 +226,7 @@ export class LeakWatch {
       if (source.count.highs >= 3 || source.size.highs >= 3) this.#sources.notable.add(source);
       needsCollection ||= host.thorough && this.#collections.isDueFor(source);
     }
-    const needsSample = this.#collections.isSampleDue(now.iterations);
+    const needsSample = this.#collections.isSampleDue(now.iterations) && !repeats.replay;
     if (!needsCollection && !needsSample) return;
     const isCollected = host.thorough && this.#collections.force();
     if (needsSample) this.#collections.sampleMemory(now, isCollected);

@@ -94,7 +94,7 @@ export class Ledger {
     const mayRankLower = tag === entry.tag || rankOf(tag) < rankOf(entry.tag);
     entry.tag = tag;
     if (entry.died !== 0 || !buffer.owner) return;
-    this.#markStale(entry);
+    this.markStale(entry);
     if (buffer.owner === entry) {
       if (buffer.first !== buffer.last && isCounted(buffer)) this.staleBuffers.add(buffer);
       this.#setOwner(buffer, (mayRankLower && buffer.bestSharer(Infinity)) || entry);
@@ -153,8 +153,8 @@ export class Ledger {
   #setOwner(buffer: TensorBuffer, owner: Entry): void {
     const before = buffer.owner;
     if (before && before !== owner) {
-      this.#markStale(before);
-      this.#markStale(owner);
+      this.markStale(before);
+      this.markStale(owner);
       if (isCounted(buffer) && nameOf(before.tag, before.op) !== nameOf(owner.tag, owner.op)) {
         this.staleBuffers.add(buffer);
       }
@@ -166,7 +166,8 @@ export class Ledger {
     addBytes(this.categories, buffer.category, buffer.bytes);
   }
 
-  #markStale(entry: Entry): void {
+  /** Takes note that an entry's row may have changed. */
+  markStale(entry: Entry): void {
     const whole = entry.partOf ?? entry;
     if (whole.kind !== 0 && whole.died === 0) this.staleEntries.add(whole);
   }

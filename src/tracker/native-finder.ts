@@ -1,121 +1,179 @@
 import { type BufferFinder, stringBytes } from './buffer-finders.js';
 import { TensorBuffer } from './entries.js';
-import { bytesPerElement, READS_INDICES, VIEW_RULES, type ViewRule } from './native-views.js';
-import type { Stamps } from './stamps.js';
-import type { NativeBackend, NativeOpAttr, Tensor, TensorInfo } from './tfjs-types.js';
+import type { Kind } from './feed.js';
+import { bytesPerElement, READS_SETTINGS, VIEW_RULES } from './native-views.js';
+import {
+  isTensor,
+  isVariable,
+  type NativeBackend,
+  type NativeOpAttr,
+  type Tensor,
+  type TensorInfo,
+} from './tfjs-types.js';
 import type { Tracker } from './tracker.js';
+import { uninlined } from './uninlined.js';
 
 /** A smaller array is always copied, and is too small to foresee a crash by. */
 const SMALLEST_WATCHED_UPLOAD = 256;
-const NO_INDICES: never[] = [];
+const NONE: never[] = [];
 
 /** The binding hides addresses, so views are told by the op that made them. */
 export class NativeFinder implements BufferFinder {
   readonly device: string;
   readonly #backend: NativeBackend;
   readonly #tracker: Tracker;
-  readonly #stamps: Stamps;
   readonly #usesGpu: boolean;
-  /** An op's outputs are being born. A tensor that is born at another time holds values from JavaScript. */
-  #isRunning = false;
-  #rule: ViewRule | undefined;
-  #attrs: NativeOpAttr[] = [];
-  #inputs: TensorInfo[] | null = null;
-  #indices: (ArrayLike<number> | null)[] = NO_INDICES;
+  readonly #sharedArrays = new WeakSet<object>();
+  /** The op whose outputs are being born. A tensor that is born at another time holds values from JavaScript. */
+  readonly #running: { op: string; inputs: TensorInfo[] | null } = { op: '', inputs: null };
+  /** Of the latest op whose rule reads them. */
+  #attrs: NativeOpAttr[] = NONE;
+  #indices: (ArrayLike<number> | null)[] = NONE;
 
-  constructor(backend: NativeBackend, device: string, tracker: Tracker, stamps: Stamps) {
+  constructor(backend: NativeBackend, device: string, tracker: Tracker, started: Kind<[]>) {
     this.device = device;
     this.#backend = backend;
     this.#tracker = tracker;
-    this.#stamps = stamps;
     this.#usesGpu = backend.isUsingGpuDevice === true;
-    const { patches } = tracker;
+    const { patches, cursor } = tracker;
+    const running = this.#running;
+    const begin = uninlined((attrs: NativeOpAttr[], inputs: TensorInfo[]) => this.#begin(started, attrs, inputs));
     patches.replace(backend, 'executeSingleOutput', (execute) => (op, attrs, inputs) => {
-      this.#begin(op, attrs, inputs);
+      running.op = op;
+      running.inputs = inputs;
+      if (!cursor.passes(started, op)) begin(attrs, inputs);
       try {
         return execute.call(backend, op, attrs, inputs);
       } finally {
-        this.#end();
+        running.inputs = null;
       }
     });
     patches.replace(backend, 'executeMultipleOutputs', (execute) => (op, attrs, inputs, outputs) => {
-      this.#begin(op, attrs, inputs);
+      running.op = op;
+      running.inputs = inputs;
+      if (!cursor.passes(started, op)) begin(attrs, inputs);
       try {
         return execute.call(backend, op, attrs, inputs, outputs);
       } finally {
-        this.#end();
+        running.inputs = null;
       }
     });
     patches.replace(backend, 'getInputTensorIds', (upload) => (inputs) => {
-      for (const input of inputs) this.#beforeUse(input);
+      // A SavedModel or a summary writer is taking them.
+      if (running.inputs === null) this.#beforeOtherUse(inputs);
       return upload.call(backend, inputs);
     });
   }
 
+  get needsCare(): boolean {
+    const { op, inputs } = this.#running;
+    if (!inputs || !VIEW_RULES.has(op)) return false;
+    // An old input may be another in the next step.
+    const [input] = inputs;
+    const isRecent = isTensor(input) && input.id > this.#tracker.cursor.earlierBase && !isVariable(input);
+    return READS_SETTINGS.has(op) || !isRecent;
+  }
+
   find(tensor: Tensor, isNew: boolean): TensorBuffer {
-    const viewed = this.#viewedBuffer(tensor);
-    if (viewed) return viewed;
+    const viewed = this.viewedBy(tensor);
+    const shared = viewed && this.#bufferOf(viewed);
+    if (shared) return shared;
     const { dtype, size } = tensor;
     const buffer = new TensorBuffer(
       dtype === 'string' ? this.#stringBytes(tensor) : size * bytesPerElement(dtype),
       this.device,
     );
+    const isOutput = this.#running.inputs !== null;
     // Outside a kernel it may also be a SavedModel's output.
-    const isSure = isNew && (this.#isRunning || this.#tracker.engine.state.kernelDepth > 0);
-    buffer.offDevice = (isSure ? !this.#isRunning : this.#valuesOf(tensor) !== null) || this.#staysOnHost(dtype);
+    const isSure = isNew && (isOutput || this.#tracker.engine.state.kernelDepth > 0);
+    const isInJavaScript = isSure ? !isOutput : this.#valuesOf(tensor.dataId) !== null;
+    buffer.offDevice = isInJavaScript || this.#staysOnHost(dtype);
+    buffer.mayBeShared = isInJavaScript && buffer.bytes >= SMALLEST_WATCHED_UPLOAD;
     return buffer;
   }
 
-  #begin(op: string, attrs: NativeOpAttr[], inputs: TensorInfo[]): void {
-    this.#isRunning = true;
-    this.#rule = VIEW_RULES.get(op);
-    if (!this.#rule) return;
-    this.#attrs = attrs;
-    this.#inputs = inputs;
-    // They are read now, since running the op takes the values out of JavaScript.
-    this.#indices = READS_INDICES.has(op) ? inputs.map((input) => this.#indicesOf(input)) : NO_INDICES;
-  }
-
-  #end(): void {
-    this.#isRunning = false;
-    this.#inputs = null;
-  }
-
-  #viewedBuffer(tensor: Tensor): TensorBuffer | undefined {
-    const inputs = this.#inputs;
-    const rule = this.#rule;
+  viewedBy(tensor: Tensor): TensorInfo | null {
+    const { op, inputs } = this.#running;
     const input = inputs?.[0];
-    if (!rule || !input || tensor.size === 0) return undefined;
-    const isView = rule(input, tensor, { inputs, attrs: this.#attrs, indices: this.#indices });
-    return isView ? this.#bufferOf(input) : undefined;
+    const rule = input && VIEW_RULES.get(op);
+    if (!rule || tensor.size === 0) return null;
+    return rule(input, tensor, { inputs, attrs: this.#attrs, indices: this.#indices }) ? input : null;
+  }
+
+  isOffDevice(dataId: object, dtype: string): boolean {
+    return this.#staysOnHost(dtype) || this.#valuesOf(dataId) !== null || this.sharesArray(dataId);
+  }
+
+  sharesArray(dataId: object): boolean {
+    return this.#sharedArrays.has(dataId);
+  }
+
+  #begin(started: Kind<[]>, attrs: NativeOpAttr[], inputs: TensorInfo[]): void {
+    const { patches, feed, repeats } = this.#tracker;
+    if (!patches.active) return;
+    const { op } = this.#running;
+    feed.send(started, op);
+    try {
+      if (READS_SETTINGS.has(op)) {
+        this.#attrs = attrs;
+        // They are read now, since running the op takes the values out of JavaScript.
+        this.#indices = inputs.map((input) => this.#indicesOf(input));
+        repeats.rehearsal?.takeCare();
+      }
+      for (const input of inputs) this.#beforeUse(input);
+    } catch (error) {
+      this.#tracker.fault(error);
+    }
+  }
+
+  #beforeOtherUse(inputs: TensorInfo[]): void {
+    this.#tracker.patches.shield(() => {
+      for (const input of inputs) this.#beforeUse(input);
+    });
   }
 
   /** An op's input is uploaded if it is still in JavaScript. */
   #beforeUse(input: TensorInfo): void {
-    const buffer = this.#bufferOf(input);
-    if (!buffer?.offDevice || this.#staysOnHost(input.dtype)) return;
-    if (buffer.bytes >= SMALLEST_WATCHED_UPLOAD) {
-      const values = this.#valuesOf(input);
-      // An array that TensorFlow shares stays JavaScript's.
-      if (!values || (ArrayBuffer.isView(values) && this.#tracker.failures.beforeUpload(values))) return;
+    const { repeats, ledger } = this.#tracker;
+    if (!input.dataId || this.#staysOnHost(input.dtype)) return;
+    if (repeats.follower) {
+      // The ledger learns of it when it catches up.
+      this.#willShare(input);
+      return;
     }
-    this.#tracker.ledger.place(buffer, this.device, false);
+    const buffer = this.#bufferOf(input);
+    if (!buffer?.offDevice || buffer.isShared) return;
+    if (buffer.bytes >= SMALLEST_WATCHED_UPLOAD) {
+      repeats.rehearsal?.takeCare();
+      buffer.isShared = this.#willShare(input);
+      if (buffer.isShared || !this.#valuesOf(input.dataId)) return;
+    }
+    ledger.place(buffer, this.device, false);
   }
 
-  #bufferOf(input: TensorInfo): TensorBuffer | undefined {
-    return this.#tracker.births.bufferOf(input) ?? (input.dataId && this.#stamps.get(input.dataId));
+  /** An array that TensorFlow shares stays JavaScript's. */
+  #willShare({ dataId }: TensorInfo): boolean {
+    const values = this.#valuesOf(dataId);
+    if (!ArrayBuffer.isView(values) || values.byteLength < SMALLEST_WATCHED_UPLOAD) return false;
+    const isShared = this.#tracker.failures.beforeUpload(values);
+    if (isShared) this.#sharedArrays.add(dataId);
+    return isShared;
+  }
+
+  #bufferOf({ dataId }: TensorInfo): TensorBuffer | undefined {
+    return dataId && this.#tracker.buffers.tiedTo(dataId);
   }
 
   #staysOnHost(dtype: string): boolean {
     return this.#usesGpu && (dtype === 'int32' || dtype === 'string');
   }
 
-  #valuesOf({ dataId }: TensorInfo): ArrayBufferView | Uint8Array[] | null {
+  #valuesOf(dataId: object): ArrayBufferView | Uint8Array[] | null {
     return this.#backend.tensorMap.data.get(dataId)?.values ?? null;
   }
 
   #indicesOf(input: TensorInfo): ArrayLike<number> | null {
-    return input.dtype === 'int32' ? (this.#valuesOf(input) as Int32Array | null) : null;
+    return input.dtype === 'int32' ? (this.#valuesOf(input.dataId) as Int32Array | null) : null;
   }
 
   #stringBytes({ dataId }: Tensor): number {

@@ -90,5 +90,5 @@ export const VIEW_RULES: ReadonlyMap<string, ViewRule> = new Map([
   ['Transpose', transpose],
 ]);
 
-/** The ops whose rule reads `indices`. */
-export const READS_INDICES: ReadonlySet<string> = new Set(['Slice', 'StridedSlice', 'SplitV', 'Transpose']);
+/** The ops whose rule reads `attrs` or `indices`. */
+export const READS_SETTINGS: ReadonlySet<string> = new Set(['Slice', 'StridedSlice', 'SplitV', 'Unpack', 'Transpose']);

@@ -1,4 +1,5 @@
 import type { Stretch } from './calls.js';
+import type { Kind, Leave } from './feed.js';
 import { hashText } from './signatures.js';
 import { isTensor, type Optimizer, type Tensor } from './tfjs-types.js';
 import type { Tracker } from './tracker.js';
@@ -22,32 +23,28 @@ export class OptimizerHooks {
   readonly #hooked = new WeakSet<object>();
   /** The count of variables made when each optimizer was last searched for slots. */
   readonly #searchedAt = new WeakMap<Optimizer, number>();
+  readonly #updateBegan: Kind<[Optimizer, Stretch]>;
 
   constructor(tracker: Tracker) {
     this.#tracker = tracker;
+    this.#updateBegan = tracker.feed.defineCall((optimizer, stretch) => this.#beginUpdate(optimizer, stretch));
   }
 
   /** Hooks a class and those that it extends. A subclass that is not yet known is found at its first use. */
   hookClass(prototype: object | null): void {
     if (prototype === null || prototype === Object.prototype || this.#hooked.has(prototype)) return;
     this.#hooked.add(prototype);
-    const { patches, steps, calls } = this.#tracker;
+    const { patches, feed } = this.#tracker;
     if (Object.hasOwn(prototype, 'applyGradients')) {
       const stretch: Stretch = { hash: hashText('update'), isPlain: null };
-      patches.around<Optimizer>(prototype, 'applyGradients', (optimizer, [gradients]) => {
+      patches.beside<Optimizer>(prototype, 'applyGradients', (optimizer, [gradients]) => {
         this.#nameGradients(gradients as Gradients);
-        const end = steps.beginUpdate();
-        const endStretch = calls.beginStretch(stretch);
-        return (result, threw) => {
-          endStretch?.();
-          this.nameState(optimizer);
-          end?.(result, threw);
-        };
+        return feed.enter(this.#updateBegan, optimizer, stretch);
       });
     }
     for (const method of ['minimize', 'computeGradients', 'incrementIterations']) {
       if (!Object.hasOwn(prototype, method)) continue;
-      patches.around<Optimizer>(prototype, method, (optimizer) => {
+      patches.beside<Optimizer>(prototype, method, (optimizer) => {
         this.hookClass(Object.getPrototypeOf(optimizer));
         return undefined;
       });
@@ -69,6 +66,16 @@ export class OptimizerHooks {
       }
     }
     this.#searchedAt.set(optimizer, labels.variablesMade);
+  }
+
+  #beginUpdate(optimizer: Optimizer, stretch: Stretch): Leave {
+    const end = this.#tracker.steps.beginUpdate();
+    const endStretch = this.#tracker.calls.beginStretch(stretch);
+    return (threw) => {
+      endStretch?.();
+      this.nameState(optimizer);
+      end?.(threw);
+    };
   }
 
   #nameSlot({ originalName, variable }: Slot): void {

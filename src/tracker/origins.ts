@@ -1,5 +1,6 @@
 import { type Stack, userFrameOf } from '../core/source-lines.js';
 import type { TrackerHost } from './host.js';
+import type { Repeats } from './repeats/repeats.js';
 import { Signatures } from './signatures.js';
 import { type KnownStack, StackTable } from './stack-table.js';
 
@@ -10,6 +11,8 @@ export interface Origin {
   inferred: boolean;
   /** Tensors from here have outlived every scope, so they can leak and their line is worth checking. */
   escapes: boolean;
+  /** For one that was read: that of the later calls that are taken to be from the same place. */
+  carried: Origin | null;
 }
 
 /** What has been learnt of the calls with one signature. */
@@ -39,8 +42,11 @@ const PLAINLY_GROWING = 2048;
 export class Origins {
   readonly signatures = new Signatures();
   readonly stacks = new StackTable();
-  readonly unknown: Origin = { stack: this.stacks.intern([]), inferred: false, escapes: false };
+  readonly unknown: Origin = { stack: this.stacks.intern([]), inferred: false, escapes: false, carried: null };
+  /** Of a call that is tracked late, and whose stack was not read. */
+  readonly #unread: Origin = { ...this.unknown, inferred: true };
   readonly #host: TrackerHost;
+  readonly #repeats: Repeats;
   readonly #exact = new Map<number, Learnt>();
   readonly #rough = new Map<number, Learnt>();
   /** The outer frames of the latest stack that had a line of the user's. TF.js's async loops have none of their own. */
@@ -51,7 +57,8 @@ export class Origins {
   #allowance: number;
   #lastId = 0;
 
-  constructor(host: TrackerHost) {
+  constructor(host: TrackerHost, repeats: Repeats) {
+    this.#repeats = repeats;
     this.#host = host;
     const factor = host.thorough ? THOROUGH_FACTOR : 1;
     this.#allowance = STARTING_ALLOWANCE * factor;
@@ -64,6 +71,14 @@ export class Origins {
 
   /** The origin of the call that `signatures` saw last. */
   ofLatestCall(outsideEveryTidy: boolean): Origin {
+    const { replay, rehearsal } = this.#repeats;
+    if (replay) return replay.origin ?? this.#unread;
+    const origin = this.#ofSignature(outsideEveryTidy);
+    rehearsal?.noteOrigin(origin);
+    return origin;
+  }
+
+  #ofSignature(outsideEveryTidy: boolean): Origin {
     const { exact, rough } = this.signatures;
     this.#allowance += this.#earnings;
     let learnt = this.#exact.get(exact);
@@ -76,16 +91,18 @@ export class Origins {
     if (this.#exact.size >= MAX_SIGNATURES) this.#exact.clear();
     if (this.#rough.size >= MAX_SIGNATURES) this.#rough.clear();
     const read = this.read();
-    learnt = { read, carried: { ...read, inferred: true }, agreed: 0, skip: 0, isShared: false };
+    read.carried = { ...read, inferred: true };
+    learnt = { read, carried: read.carried, agreed: 0, skip: 0, isShared: false };
     this.#exact.set(exact, learnt);
     this.#rough.set(rough, learnt);
     return read;
   }
 
   read(): Origin {
+    if (this.#repeats.replay) return this.#unread;
     const frames = this.#host.captureFrames();
     if (frames.some((frame) => frame.owner === 'user')) {
-      return { stack: this.stacks.intern(frames), inferred: false, escapes: false };
+      return { stack: this.stacks.intern(frames), inferred: false, escapes: false, carried: null };
     }
     const own = this.stacks.intern(frames);
     const starter = this.#host.callers.current();
@@ -94,7 +111,7 @@ export class Origins {
     const outer = starter ?? this.#starters.get(own) ?? this.#caller;
     const stack = this.stacks.intern([...frames, ...outer]);
     stack.call.isTfjsAlone = own.caller === undefined;
-    return { stack, inferred: starter === null, escapes: false };
+    return { stack, inferred: starter === null, escapes: false, carried: null };
   }
 
   /** Called on entry to an async function of TF.js, such as `fit`, while the user's line is still on the stack. */
@@ -127,8 +144,8 @@ export class Origins {
     learnt.isShared ||= learnt.agreed === 0;
     learnt.skip = Math.min(this.#longestSkip(learnt, read), 2 ** (learnt.agreed - CHECKS_BEFORE_TRUST) - 1);
     if (read.stack !== learnt.read.stack || read.inferred !== learnt.read.inferred) {
-      learnt.read = { ...read, escapes: true };
       learnt.carried = { ...read, escapes: true, inferred: true };
+      learnt.read = { ...read, escapes: true, carried: learnt.carried };
     }
     return learnt.read;
   }

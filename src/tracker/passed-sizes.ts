@@ -38,9 +38,8 @@ export class PassedSizes {
     this.#tracker = tracker;
   }
 
-  isWorthNoting(result: unknown, inputElements: number): boolean {
-    const output = (Array.isArray(result) ? result[0] : result) as Tensor | undefined;
-    return this.#kernels++ < FIRST_KERNELS || Math.max(inputElements, output?.size ?? 0) >= LARGE_ELEMENTS;
+  isWorthNoting(call: KernelCall, result: unknown): boolean {
+    return this.#kernels++ < FIRST_KERNELS || (largestOf(call, result)?.size ?? 0) >= LARGE_ELEMENTS;
   }
 
   note(call: KernelCall, result: unknown): void {

@@ -3,19 +3,32 @@ type Method = (this: never, ...args: never[]) => unknown;
 /** Runs after a hooked call, whether it returned or threw. `result` is undefined where it threw. */
 export type AfterCall = (result: unknown, threw: boolean) => void;
 
+type BeforeCall<Self> = (self: Self, args: unknown[]) => AfterCall | undefined;
+
 /** Every change that a tracker makes to the program's objects, so that each is guarded and can be undone. */
 export class Patches {
   /** False once undone. A hook that is still on the stack, or under someone else's, then only passes calls on. */
   active = true;
   readonly #undo: (() => void)[] = [];
   readonly #onFault: (error: unknown) => void;
+  readonly #catchUp: () => void;
 
-  constructor(onFault: (error: unknown) => void) {
+  /** `catchUp` brings the tracker up to date. */
+  constructor(onFault: (error: unknown) => void, catchUp: () => void = () => {}) {
     this.#onFault = onFault;
+    this.#catchUp = catchUp;
   }
 
-  /** Runs the tracker's own code, so that no fault in it reaches the program. */
+  /** Runs the tracker's own code, on a ledger that is up to date, so that no fault in it reaches the program. */
   guard<Result>(work: () => Result): Result | undefined {
+    return this.shield(() => {
+      this.#catchUp();
+      return work();
+    });
+  }
+
+  /** As `guard`, for work that leaves the ledger alone, or reaches it only through the feed. */
+  shield<Result>(work: () => Result): Result | undefined {
     if (!this.active) return undefined;
     try {
       return work();
@@ -42,13 +55,26 @@ export class Patches {
   }
 
   /** Calls `before` ahead of each call of a method, and what `before` returns after it. Skips a missing method. */
-  around<Self>(target: object, name: string, before: (self: Self, args: unknown[]) => AfterCall | undefined): void {
+  around<Self>(target: object, name: string, before: BeforeCall<Self>): void {
+    this.beside<Self>(target, name, (self, args) => {
+      const after = this.guard(() => before(self, args));
+      return after && ((result, threw) => this.guard(() => after(result, threw)));
+    });
+  }
+
+  /** Is to `around` as `shield` is to `guard`. */
+  beside<Self>(target: object, name: string, before: BeforeCall<Self>): void {
     const methods = target as Record<string, Method>;
     if (typeof methods[name] !== 'function') return;
     const patches = this;
     this.replace(methods, name, (original) => {
       return function (this: never, ...args: never[]): unknown {
-        const after = patches.guard(() => before(this, args));
+        let after: AfterCall | undefined;
+        try {
+          if (patches.active) after = before(this, args);
+        } catch (error) {
+          patches.#onFault(error);
+        }
         if (!after) return original.apply(this, args);
         let result: unknown;
         let threw = true;
@@ -57,7 +83,11 @@ export class Patches {
           threw = false;
           return result;
         } finally {
-          patches.guard(() => after(result, threw));
+          try {
+            if (patches.active) after(result, threw);
+          } catch (error) {
+            patches.#onFault(error);
+          }
         }
       };
     });

@@ -18,6 +18,14 @@ const MAX_TICKS_SKIPPED = 12;
 const SHOWN_LABELS = ['initial', 'forward', 'backward', 'peak'];
 const IN_THIS_STEP = { forward: 'forward, this step', backward: 'backward, this step' } as const;
 
+/** What a point is made from. */
+export interface PointFacts<Read> extends Pick<PointRecord, 'kind' | 'peak'> {
+  reading: Read;
+  atPeak: Read | null;
+  forward: { tensorBytes: number; reading: Read } | null;
+  backward: { tensorBytes: number; reading: Read } | null;
+}
+
 /** Decides what goes into the capture, and when. */
 export class Recorder {
   steps = 0;
@@ -25,7 +33,9 @@ export class Recorder {
   anatomy = new AnatomyLog();
   /** A step's peak is known only once it has passed, so allocated memory is read where the last step had its own. */
   stepPeakExpected = Infinity;
-  #allocatedAtPeak: number | null = null;
+  #readingAtPeak: Reading | null = null;
+  /** A reading that stands from step to step stays one object, which saves comparing its gauges further on. */
+  #joined: { atEnd: Reading; atPeak: Reading | null; reading: Reading } = { atEnd: {}, atPeak: null, reading: {} };
   readonly #tracker: Tracker;
   readonly #census: Census;
   readonly #highlights: Highlights;
@@ -105,15 +115,39 @@ export class Recorder {
     const phaseEnd = (moment?: Moment): PhaseEnd | null =>
       moment ? { tensorBytes: moment.tensorBytes, reading: moment.reading } : null;
     this.#point(kind, this.#stepPeak, phaseEnd(forward), phaseEnd(backward));
-    this.#lastStep.tookMs = this.#lastPoint.ms - this.#lastStep.endMs;
-    this.#lastStep.endMs = this.#lastPoint.ms;
+    this.#timeStep();
     this.stepPeakExpected = this.#stepPeak.bytes;
     this.#stepPeak.bytes = 0;
   }
 
+  /** Ends a step that went as the last one did, while the ledger stood still and its clock moved by `ticks`. */
+  repeatStep(ticks: number, point: PointFacts<Reading>): void {
+    const nowMs = this.#tracker.host.now();
+    const ms = nowMs - this.#startMs;
+    this.steps++;
+    this.#lastPoint.ms = ms;
+    this.#lastPoint.clock += ticks;
+    this.#timeStep();
+    if (ms - this.#lastWriteMs >= WRITE_EVERY_MS) {
+      this.#lastWriteMs = ms;
+      this.#writeLines();
+    }
+    this.#tracker.leaks.beforeRepeatedPoint(nowMs);
+    this.#emitPoint(point, ms);
+  }
+
+  readProbe(depth: ReadingDepth, tensorBytes: number, offDevice: { gauge: string; bytes: number }[]): Reading {
+    let heldBytes = tensorBytes;
+    for (const { bytes } of offDevice) heldBytes -= bytes;
+    const reading = this.#tracker.host.probe.read(depth, heldBytes);
+    for (const { gauge, bytes } of offDevice) reading[gauge] = bytes;
+    return reading;
+  }
+
   /** Called between ops, since timers starve in a training loop. */
   tick(outsideEveryScope: boolean): void {
-    const { ledger } = this.#tracker;
+    const { ledger, repeats } = this.#tracker;
+    if (repeats.replay) return;
     // A sample between scopes holds no temporaries, so it is worth waiting a while for one.
     if (ledger.clock >= this.#nextEarlySample * (outsideEveryScope ? 1 : 1.5)) {
       this.#nextEarlySample = 2 * ledger.clock;
@@ -160,19 +194,26 @@ export class Recorder {
     return isOnTime && !ledger.atPeak && !this.#highlights.get('peak');
   }
 
+  #timeStep(): void {
+    this.#lastStep.tookMs = this.#lastPoint.ms - this.#lastStep.endMs;
+    this.#lastStep.endMs = this.#lastPoint.ms;
+  }
+
   #noteStepPeak(reading: Reading): void {
     this.stepPeakExpected = this.#tracker.ledger.bytes * STEP_PEAK_GROWTH + 1;
-    this.#allocatedAtPeak = totalAllocated(reading);
+    this.#readingAtPeak = reading;
   }
 
   #elapsedMs(): number {
     return this.#tracker.host.now() - this.#startMs;
   }
 
-  #read(depth: ReadingDepth): Record<string, number> {
-    const { host, ledger } = this.#tracker;
-    const reading = host.probe.read(depth, ledger.heldBytes);
-    for (const { gauge, bytes } of ledger.offDevice) reading[gauge] = bytes;
+  #read(depth: ReadingDepth): Reading {
+    const { ledger, repeats } = this.#tracker;
+    if (repeats.replay) return repeats.replay.recall();
+    const reading = this.readProbe(depth, ledger.bytes, ledger.offDevice);
+    if (depth === 'cheap') repeats.rehearsal?.noteReading(reading);
+    else repeats.interrupt();
     return reading;
   }
 
@@ -187,27 +228,46 @@ export class Recorder {
   }
 
   #sample(): void {
+    this.#tracker.repeats.interrupt();
     this.#foldWatermark();
     this.#point('sample', this.#tracker.ledger.watermark, null, null);
   }
 
   #point(kind: PointRecord['kind'], highest: Watermark, forward: PhaseEnd | null, backward: PhaseEnd | null): void {
-    const { ledger, host, leaks } = this.#tracker;
+    const { ledger, leaks, repeats } = this.#tracker;
     const ms = this.#elapsedMs();
-    const peak = { ...highest.categories };
-    const reading = this.#read(kind !== 'sample' && this.steps <= 2 ? 'full' : 'cheap');
-    if (this.#allocatedAtPeak !== null) reading[ALLOCATED_AT_PEAK] = this.#allocatedAtPeak;
-    this.#allocatedAtPeak = null;
+    const isEarlyStep = kind !== 'sample' && this.steps <= 2;
+    const reading = this.#read(isEarlyStep ? 'full' : 'cheap');
+    const point = { kind, peak: { ...highest.categories }, reading, atPeak: this.#readingAtPeak, forward, backward };
+    this.#readingAtPeak = null;
     ledger.watermark.set(ledger.bytes, ledger.categories);
     this.#lastPoint = { ms, clock: ledger.clock };
+    const mayRepeat = repeats.rehearsal?.mayBeSteady() ?? false;
+    if (mayRepeat) repeats.rehearsal?.inferSurvivors();
     this.#census.update();
-    if (ms - this.#lastWriteMs >= WRITE_EVERY_MS || (kind !== 'sample' && this.steps <= 2)) this.#writeHighlights();
+    // No moment may be waiting when the ledger stops for steps that repeat.
+    const mustWrite = isEarlyStep || (mayRepeat && ledger.moments.length > 0);
+    if (mustWrite || ms - this.#lastWriteMs >= WRITE_EVERY_MS) this.#writeHighlights();
     leaks.beforePoint(kind);
-    host.emit({ type: 'point', kind, timeMs: Math.round(ms), peak, reading, forward, backward });
+    repeats.rehearsal?.notePoint(point);
+    this.#emitPoint(point, ms);
+  }
+
+  #emitPoint({ kind, peak, reading: atEnd, atPeak, forward, backward }: PointFacts<Reading>, ms: number): void {
+    if (atEnd !== this.#joined.atEnd || atPeak !== this.#joined.atPeak) {
+      const allocated = atPeak && totalAllocated(atPeak);
+      this.#joined = {
+        atEnd,
+        atPeak,
+        reading: allocated === null ? atEnd : { ...atEnd, [ALLOCATED_AT_PEAK]: allocated },
+      };
+    }
+    const { reading } = this.#joined;
+    this.#tracker.host.emit({ type: 'point', kind, timeMs: Math.round(ms), peak, reading, forward, backward });
   }
 
   #writeHighlights(): void {
-    const { host, steps, origins } = this.#tracker;
+    const { host, steps } = this.#tracker;
     this.#lastWriteMs = this.#elapsedMs();
     this.notePeak();
     this.#census.update();
@@ -223,7 +283,11 @@ export class Recorder {
       host.emit({ type: 'snapshot', label, step, offset: this.#census.offsetTo(moment), reading });
     }
     if (this.#largest.bytes > this.#largest.writtenBytes * ANATOMY_GROWTH) this.#writeAnatomy();
+    this.#writeLines();
+  }
 
+  #writeLines(): void {
+    const { host, origins } = this.#tracker;
     const changed = [...origins.stacks.lines.values()].filter(
       (line) => line.buffers !== (this.#writtenBuffers.get(line) ?? 0),
     );

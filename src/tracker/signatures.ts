@@ -42,6 +42,15 @@ export class Signatures {
     this.#level = { scope: this.rough, recent: 0, latest: 0 };
   }
 
+  /** Returns a function that puts back the calls so far, where the same number of scopes are open. */
+  save(): () => void {
+    const saved = [...this.#levels, this.#level].map((level) => ({ ...level }));
+    return () => {
+      if (saved.length !== this.#levels.length + 1) return;
+      for (const [at, level] of [...this.#levels, this.#level].entries()) Object.assign(level, saved[at]);
+    };
+  }
+
   leave(): void {
     this.#level = this.#levels.pop() ?? this.#level;
   }

@@ -1,6 +1,6 @@
 import type { Phase, StepKind } from '../core/records.js';
 import type { Entry } from './entries.js';
-import type { AfterCall } from './patches.js';
+import type { Leave } from './feed.js';
 import type { Tracker } from './tracker.js';
 
 /** How long a step whose work is done stays open in a program that has gone idle. */
@@ -14,6 +14,8 @@ export class Steps {
   phase: Phase = 'outside';
   /** The kind of the step whose work is done, and that has yet to end. */
   done: StepKind | null = null;
+  /** The gradient calls that are running. */
+  gradientCalls = 0;
   readonly #tracker: Tracker;
   #isOpen = false;
   #hasBegun = false;
@@ -36,19 +38,21 @@ export class Steps {
   }
 
   /** Enters the forward pass of a gradient call. A call inside another belongs to the outer one's phase. */
-  beginGradients(): { beginBackward(): void; end: AfterCall } {
+  beginGradients(): { beginBackward(): void; end: Leave } {
     const { recorder } = this.#tracker;
     const outer = this.phase;
     const isOutermost = outer === 'outside';
     if (isOutermost) this.#open();
     this.#hasTrained = true;
     this.phase = 'forward';
+    this.gradientCalls++;
     return {
       beginBackward: () => {
         if (isOutermost) recorder.endPhase('forward');
         this.phase = 'backward';
       },
-      end: (_result, threw) => {
+      end: (threw) => {
+        this.gradientCalls--;
         this.phase = outer;
         if (!isOutermost || threw) return;
         this.#hasGradients = true;
@@ -57,35 +61,35 @@ export class Steps {
     };
   }
 
-  beginUpdate(): AfterCall | undefined {
+  beginUpdate(): Leave | undefined {
     if (this.phase !== 'outside') return undefined;
     if (this.#updatesByHand) this.done = null;
     this.#open();
     this.#hasTrained = true;
     this.phase = 'update';
-    return (_result, threw) => {
+    return (threw) => {
       this.phase = 'outside';
       if (!threw) this.#finishWork('train', false);
     };
   }
 
   /** A whole model's pass is a step of its own, until the program is seen to train. */
-  beginInference(isWholeModel: boolean): AfterCall | undefined {
+  beginInference(isWholeModel: boolean): Leave | undefined {
     if (this.phase !== 'outside') return undefined;
     const end = isWholeModel ? this.beginPrediction() : undefined;
     if (!end) this.end();
     this.phase = 'forward';
-    return (result, threw) => {
+    return (threw) => {
       this.phase = 'outside';
-      end?.(result, threw);
+      end?.(threw);
     };
   }
 
   /** The step of `beginInference` with no phase, for a pass that is async and so shares its time with other code. */
-  beginPrediction(): AfterCall | undefined {
+  beginPrediction(): Leave | undefined {
     if (this.#hasTrained && !this.#isManual) return undefined;
     this.#open();
-    return (_result, threw) => {
+    return (threw) => {
       if (threw) return;
       this.#open();
       this.#tracker.recorder.endPhase('forward');

@@ -75,6 +75,7 @@ export interface Engine {
     numDataBuffers: number;
     gradientDepth: number;
     kernelDepth: number;
+    nextScopeId: number;
     scopeStack: { id: number; name: string; track: Tensor[] }[];
     activeTape: TapeNode[] | null;
     registeredVariables: Record<string, Variable>;

@@ -5,6 +5,7 @@ import { Calls } from './calls.js';
 import { hookClassesOnFirstUse, hookLoadedClasses } from './class-discovery.js';
 import { hookEngine } from './engine-hooks.js';
 import { FailureWatch } from './failure-watch.js';
+import { Feed } from './feed.js';
 import { hookGradients } from './gradient-hooks.js';
 import { GraphHooks } from './graph-hooks.js';
 import type { TrackerHost } from './host.js';
@@ -16,6 +17,8 @@ import { OptimizerHooks } from './optimizer-hooks.js';
 import { Origins } from './origins.js';
 import { Patches } from './patches.js';
 import { Recorder } from './recorder.js';
+import { Cursor } from './repeats/cursor.js';
+import { Repeats } from './repeats/repeats.js';
 import { Stamps } from './stamps.js';
 import { Steps } from './steps.js';
 import type { Engine } from './tfjs-types.js';
@@ -24,7 +27,13 @@ import type { Engine } from './tfjs-types.js';
 export class Tracker {
   readonly host: TrackerHost;
   readonly engine: Engine;
-  readonly patches = new Patches((error) => this.fault(error));
+  readonly patches = new Patches(
+    (error) => this.fault(error),
+    () => this.repeats.interrupt(),
+  );
+  readonly cursor = new Cursor();
+  readonly repeats = new Repeats(this);
+  readonly feed = new Feed(this);
   readonly ledger = new Ledger();
   readonly origins: Origins;
   readonly births: Births;
@@ -39,14 +48,16 @@ export class Tracker {
   readonly leaks: LeakWatch;
   readonly failures: FailureWatch;
   readonly tensorsBefore: number;
+  readonly #marked = this.feed.define(() => this.steps.mark());
 
   /** Starts tracking. The engine may still be loading. */
   constructor(engine: Engine, host: TrackerHost) {
     const stamps = new Stamps();
     this.patches.onUndo(() => stamps.release());
+    this.patches.onUndo(() => this.cursor.halt());
     this.host = host;
     this.engine = engine;
-    this.origins = new Origins(host);
+    this.origins = new Origins(host, this.repeats);
     this.births = new Births(this);
     this.buffers = new Buffers(this, stamps);
     this.recorder = new Recorder(this);
@@ -56,10 +67,18 @@ export class Tracker {
     this.patches.guard(() => this.#attach());
   }
 
+  markStep(): void {
+    this.feed.send(this.#marked, null);
+  }
+
   /** For a timer: writes what a program that has gone idle did last. */
   idle(): void {
-    this.patches.guard(() => {
-      this.steps.endIfIdle();
+    this.patches.shield(() => {
+      const wasFollowing = this.repeats.follower !== null;
+      if (this.repeats.isBusy()) return;
+      // A step that was caught up on only now seems to have finished its work just now.
+      if (wasFollowing) this.steps.end();
+      else this.steps.endIfIdle();
       if (this.steps.done === null) this.recorder.catchUp();
       this.leaks.idle();
     });

@@ -1,9 +1,7 @@
 import type { Buildup } from '../../core/leaks/evidence.js';
 import type { Origin } from '../origins.js';
-import type { Engine, KernelCall } from '../tfjs-types.js';
+import type { KernelCall } from '../tfjs-types.js';
 import type { Tracker } from '../tracker.js';
-
-type Scope = Engine['state']['scopeStack'][number];
 
 /** The counts from which each is reported. Smaller ones come to a megabyte or two at most. */
 const LEAST: Record<Buildup['cause'], number> = { 'op-attributes': 1000, 'long-scope': 10_000, 'symbolic-apply': 1000 };
@@ -20,12 +18,18 @@ interface Tally {
   from: number;
 }
 
+/** Native TensorFlow builds a kernel for each set of attributes, and keeps them all. These two are given ever new ones. */
+export function hasCostlyAttributes({ kernelName }: KernelCall): boolean {
+  return kernelName === 'Multinomial' || kernelName === 'LeakyRelu';
+}
+
 /** Counts the things other than tensors that TF.js holds on to. */
 export class Buildups {
   readonly #tracker: Tracker;
   readonly #attributes = new Map<string, { seen: Set<number>; tally: Tally }>();
   readonly #applications = new WeakMap<object, Tally>();
-  readonly #scopes = new WeakMap<Scope, Tally>();
+  /** The latest scope that was opened by hand at each depth. */
+  readonly #scopes: { id: number; tally: Tally }[] = [];
   /** Those that have been reported, and may have grown since. */
   readonly #reported = new Set<Tally>();
   #scopesOpened = 0;
@@ -34,9 +38,8 @@ export class Buildups {
     this.#tracker = tracker;
   }
 
-  /** Native TensorFlow builds a kernel for each set of attributes, and keeps them all. */
-  noteKernel({ kernelName, attrs }: KernelCall): void {
-    if (kernelName !== 'Multinomial' && kernelName !== 'LeakyRelu') return;
+  /** For a kernel that `hasCostlyAttributes`. */
+  noteKernel({ kernelName = '', attrs }: KernelCall): void {
     if (this.#tracker.engine.backendName !== 'tensorflow') return;
     const value = kernelName === 'Multinomial' ? Math.trunc(Number(attrs?.seed)) : Math.fround(Number(attrs?.alpha));
     const known = this.#attributes.get(kernelName) ?? { seen: new Set(), tally: this.#tally('op-attributes') };
@@ -53,26 +56,26 @@ export class Buildups {
     this.#add(tally);
   }
 
-  /** The program has just opened a scope by hand. */
-  noteScope(): void {
+  /** The program is opening a scope by hand, inside `depth` others. */
+  noteScope(depth: number): void {
     const { host, origins, engine } = this.#tracker;
-    const scope = engine.state.scopeStack.at(-1);
-    if (!scope) return;
+    // It is open already if the event is tracked late.
+    const id = engine.state.scopeStack[depth]?.id ?? engine.state.nextScopeId;
     const tally = this.#tally('long-scope');
     const number = this.#scopesOpened++;
     if (host.thorough || number < SCOPES_READ || number % SCOPES_READ === 0) tally.origin = origins.read();
-    this.#scopes.set(scope, tally);
+    this.#scopes[depth] = { id, tally };
   }
 
-  openerOf(scope: Scope): Origin | null {
-    return this.#scopes.get(scope)?.origin ?? null;
+  openerOf(depth: number): Origin | null {
+    return this.#tallyOfScope(depth)?.origin ?? null;
   }
 
   /** The outermost scope lists every tensor that was made in it, disposed or not, until it ends. */
   checkScope(isFinal: boolean): void {
-    const [scope] = this.#tracker.engine.state.scopeStack;
+    const scope = this.#tracker.engine.state.scopeStack[0];
     if (!scope || scope.track.length < LEAST['long-scope']) return;
-    const tally = this.#scopes.get(scope);
+    const tally = this.#tallyOfScope(0);
     const { clock } = this.#tracker.ledger;
     if (!tally || clock - tally.from < clock / 2) return;
     if (!isFinal && scope.track.length < tally.count * REPORT_GROWTH) return;
@@ -83,6 +86,11 @@ export class Buildups {
 
   finish(): void {
     for (const tally of this.#reported) if (tally.count > tally.written) this.#write(tally, tally.count);
+  }
+
+  #tallyOfScope(depth: number): Tally | undefined {
+    const noted = this.#scopes[depth];
+    return noted?.id === this.#tracker.engine.state.scopeStack[depth]?.id ? noted?.tally : undefined;
   }
 
   #tally(cause: Buildup['cause']): Tally {

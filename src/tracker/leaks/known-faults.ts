@@ -1,7 +1,7 @@
 // Watches for the moments at which TF.js itself lets go of tensors without disposing them.
 import type { Trait } from '../../core/leaks/evidence.js';
 import type { KnownStack } from '../stack-table.js';
-import { type Engine, isTensor, type Layer, type LayerWeight, type Tensor } from '../tfjs-types.js';
+import { isTensor, type Layer, type LayerWeight, type Tensor } from '../tfjs-types.js';
 import type { Tracker } from '../tracker.js';
 
 interface LayerInternals extends Layer {
@@ -24,18 +24,6 @@ function blame(tracker: Tracker, tensors: Tensor[], trait: Trait, cause: KnownSt
   }
 }
 
-/** What the tape has saved is disposed only if the whole gradient call succeeds. */
-export function watchGradients(engine: Engine, tracker: Tracker): void {
-  const { patches, ledger, leaks } = tracker;
-  patches.around(engine, 'gradients', () => {
-    const { clock } = ledger;
-    return (_result, threw) => {
-      if (!threw) return;
-      for (const entry of ledger.bornAfter(clock)) if (entry.tag.role === 'saved') leaks.mark(entry, 'stranded', null);
-    };
-  });
-}
-
 export function watchLayerClass(prototype: object, tracker: Tracker): void {
   const { patches, origins, leaks } = tracker;
   const around: typeof patches.around = (target, name, before) => {
@@ -56,14 +44,5 @@ export function watchLayerClass(prototype: object, tracker: Tracker): void {
       const weights = layer.weights.map(({ val }) => val);
       blame(tracker, weights, 'shared-layer', null);
     }
-  });
-  let isInSymbolicApply = false;
-  around<Layer>(prototype, 'apply', (layer, [input]) => {
-    if (isInSymbolicApply || isTensor(Array.isArray(input) ? input[0] : input)) return undefined;
-    leaks.buildups.noteSymbolicApply(layer);
-    isInSymbolicApply = true;
-    return () => {
-      isInSymbolicApply = false;
-    };
   });
 }

@@ -125,6 +125,17 @@ export class Source {
     this.roundsAtCollection = 0;
   }
 
+  /** Adds a step that was not tracked, in which it freed as many tensors as it made. */
+  repeat({ rounds, freed, age, uses }: Record<'rounds' | 'freed' | 'age' | 'uses', number>): void {
+    this.rounds += rounds;
+    this.freed += freed;
+    this.usesSinceRise = Math.min(MOST_USES, this.usesSinceRise + uses);
+    if (age === rounds) return;
+    // Its count fell to none.
+    this.#firstRound += rounds;
+    this.count.reset();
+  }
+
   /** Any of its tensors was read, whether or not it is followed. */
   noteUse(born: number): void {
     const { climb } = this.count;

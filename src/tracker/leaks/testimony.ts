@@ -1,9 +1,6 @@
 import type { Progress, SourceFacts } from '../../core/leaks/evidence.js';
-import type { Engine } from '../tfjs-types.js';
 import type { Tracker } from '../tracker.js';
 import type { Source } from './source.js';
-
-type Scope = Engine['state']['scopeStack'][number];
 
 /** More scopes than this, left open at once, are no program's design. */
 const MAX_PLAUSIBLE_SCOPES = 3;
@@ -29,13 +26,13 @@ export class Testimony {
   write(sources: Iterable<Source>, now: Progress, isFinal: boolean, isWanted?: (source: Source) => boolean): void {
     const changed: SourceFacts[] = [];
     const cleared: number[] = [];
-    let scopes: Map<number, Scope> | undefined;
-    const openScope = (id: number): Scope | undefined => {
-      scopes ??= new Map(this.#tracker.engine.state.scopeStack.map((scope) => [scope.id, scope]));
-      return scopes.get(id);
+    let depths: Map<number, number> | undefined;
+    const depthOfScope = (id: number): number | undefined => {
+      depths ??= new Map(this.#tracker.engine.state.scopeStack.map((scope, depth) => [scope.id, depth]));
+      return depths.get(id);
     };
     for (const source of sources) {
-      const facts = this.#factsOf(source, isWanted?.(source) ?? false, openScope);
+      const facts = this.#factsOf(source, isWanted?.(source) ?? false, depthOfScope);
       const before = this.#written.get(source);
       if (facts) {
         // A source that goes on freeing all that it makes is no news.
@@ -53,7 +50,7 @@ export class Testimony {
     this.#tracker.host.emit({ type: 'growth', ...now, sources: changed, cleared });
   }
 
-  #factsOf(source: Source, isWanted: boolean, openScope: (id: number) => Scope | undefined): SourceFacts | null {
+  #factsOf(source: Source, isWanted: boolean, depthOfScope: (id: number) => number | undefined): SourceFacts | null {
     const { origins, leaks, engine } = this.#tracker;
     const sample = source.sample();
     const isGrowing = source.isGrowing || source.isLosing(sample);
@@ -64,12 +61,12 @@ export class Testimony {
     const traits = new Set(source.traits);
     if (source.stack.call.isTfjsAlone && source.size.highest <= SCALAR_BYTES) traits.add('tfjs-scalar');
     let { causeStack } = source;
-    const scopes = [...source.members].flatMap(({ scopeId }) => (scopeId === -1 ? [] : (openScope(scopeId) ?? [])));
+    const scopes = [...source.members].flatMap(({ scopeId }) => (scopeId === -1 ? [] : (depthOfScope(scopeId) ?? [])));
     if (scopes.length > sample.size / 2 && !traits.has('kept')) {
       traits.add('in-open-scope');
       if (engine.state.scopeStack.length > MAX_PLAUSIBLE_SCOPES && new Set(scopes).size > 1)
         traits.add('scopes-pile-up');
-      for (const scope of scopes) causeStack ??= leaks.buildups.openerOf(scope)?.stack ?? null;
+      for (const depth of scopes) causeStack ??= leaks.buildups.openerOf(depth)?.stack ?? null;
     }
     const { count, size, freed, returns, reuseRounds, usesSinceRise } = source;
     return {
