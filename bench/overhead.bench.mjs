@@ -12,6 +12,7 @@ const WORKLOADS = {
   'hand-loop': 500,
   'fit-dataset': 400,
   'predict-loop': 3000,
+  'changing-shapes': 500,
 };
 const underTfProfile = fileURLToPath(new URL('./support/under-tf-profile.cjs', import.meta.url));
 const chosen = process.argv.slice(2);

@@ -8,17 +8,17 @@ import type * as Reporting from './reporting.js';
 import { claimCapture } from './run-folder.js';
 import type { RunSettings } from './settings.js';
 
-const FLUSH_EVERY_MS = 50;
+const FLUSH_EVERY_MS = 100;
 /** These are rare, and the process may not live to the next point. */
 const URGENT: ReadonlySet<string> = new Set(['run', 'device', 'snapshot', 'oom', 'warning']);
 const REFRESH_EVERY_MS = 1000;
 /** Refreshing the reports takes at most one part in this many of the run's time. */
-const REFRESH_SHARE = 100;
+const REFRESH_SHARE = 300;
 /** Until the run has warmed up, a refresh is slow for reasons that will not last. */
 const LONGEST_EARLY_WAIT_MS = 5000;
 
 /**
- * Not loaded at the start. Launchers such as npm never need it, and so much code ahead of TF.js makes V8 set its heap
+ * Not loaded until the first tensor. Launchers such as npm never need it, and so much code ahead of TF.js makes V8 set its heap
  * limits early and low, after which a CNN's arrays cause a full collection every few steps.
  */
 export function loadReporting(): typeof Reporting {
@@ -28,9 +28,7 @@ export function loadReporting(): typeof Reporting {
 /** Takes one process's records to its capture, and keeps the reports beside it up to date. */
 export class RunOutput {
   readonly #capture: CaptureFile;
-  readonly #dir: string;
-  readonly #runId: string;
-  #reportFiles: Reporting.ReportFiles | null = null;
+  readonly #reportFiles: Reporting.ReportFiles;
   readonly #reducer = new ProfileReducer();
   readonly #startMs = performance.now();
   /** Quick steps are taken many at a time, while the code for them is in the processor's cache. */
@@ -44,8 +42,7 @@ export class RunOutput {
     const { dir, file } = claimCapture(settings);
     const { runId, planned } = settings;
     this.#capture = new CaptureFile(file);
-    this.#dir = dir;
-    this.#runId = runId;
+    this.#reportFiles = new (loadReporting().ReportFiles)(dir, runId);
     this.add({
       type: 'run',
       runId,
@@ -79,7 +76,7 @@ export class RunOutput {
     const now = performance.now();
     if (now < this.#nextRefreshMs || !this.#hasNews) return;
     this.#hasNews = false;
-    this.#reports().refresh(this.#reducer.profile());
+    this.#reportFiles.refresh(this.#reducer.profile());
     const end = performance.now();
     const wait = Math.min(REFRESH_SHARE * (end - now), Math.max(LONGEST_EARLY_WAIT_MS, end - this.#startMs));
     this.#nextRefreshMs = end + Math.max(REFRESH_EVERY_MS, wait);
@@ -89,7 +86,7 @@ export class RunOutput {
     this.#flush();
     this.#capture.close();
     const profile = this.#reducer.profile();
-    return { profile, reportPath: this.#reports().finish(profile) };
+    return { profile, reportPath: this.#reportFiles.finish(profile) };
   }
 
   #flush(): void {
@@ -103,10 +100,5 @@ export class RunOutput {
       this.#reducer.add(record);
       this.#hasNews = true;
     }
-  }
-
-  #reports(): Reporting.ReportFiles {
-    this.#reportFiles ??= new (loadReporting().ReportFiles)(this.#dir, this.#runId);
-    return this.#reportFiles;
   }
 }

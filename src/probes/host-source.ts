@@ -1,4 +1,5 @@
 import { getHeapStatistics } from 'node:v8';
+import { MIB } from '../core/units.js';
 import { Allowance } from './allowance.js';
 import type { HostMemory } from './host-memory.js';
 import { PacedReading } from './paced-reading.js';
@@ -8,8 +9,12 @@ const HOST_EVERY_MS = 1000;
 
 /** The process's own gauges as the clock allows, and the host's once a second. What is not read is left out. */
 export function hostSource(host: HostMemory): Source {
-  const allowance = new Allowance(0.002, 2);
-  const pacedRss = new PacedReading(() => process.memoryUsage.rss(), { usual: 0.05, pressed: 0.05 });
+  const allowance = new Allowance(0.001, 2);
+  const pacedRss = new PacedReading(() => process.memoryUsage.rss(), {
+    usual: 0.05,
+    pressed: 0.05,
+    negligibleBytes: MIB,
+  });
   let nextHostMs = 0;
   return (reading, depth, heldBytes) => {
     // Most full readings are of a peak that the next one replaces, so they get only what a snapshot shows.

@@ -14,6 +14,8 @@ export interface Tolerance {
   usual: number;
   /** Once the time for readings at new levels is spent too. */
   pressed: number;
+  /** A move of this many bytes counts as none. */
+  negligibleBytes?: number;
 }
 
 /** A step comes back to the same few levels: at rest, after each pass, and at its peak. */
@@ -24,7 +26,7 @@ const NEGLIGIBLE_BYTES = 64 * 1024;
 export class PacedReading<Value> {
   readonly #read: (depth: ReadingDepth) => Value;
   readonly #tolerance: Tolerance;
-  readonly #allowances = { cheap: new Allowance(0.004, 3), full: new Allowance(0.004, 8) };
+  readonly #allowances = { cheap: new Allowance(0.002, 3), full: new Allowance(0.004, 5) };
   readonly #forNewLevels = new Allowance(0.02, 300);
   /** Oldest first. */
   readonly #earlier: Paced<Value>[] = [];
@@ -40,9 +42,9 @@ export class PacedReading<Value> {
   }
 
   at(depth: ReadingDepth, heldBytes: number): Paced<Value> {
-    const { usual, pressed } = this.#tolerance;
+    const { usual, pressed, negligibleBytes = NEGLIGIBLE_BYTES } = this.#tolerance;
     const nearest = this.#nearest(heldBytes);
-    const distance = nearest ? Math.abs(nearest.heldBytes - heldBytes) - NEGLIGIBLE_BYTES : Infinity;
+    const distance = nearest ? Math.abs(nearest.heldBytes - heldBytes) - negligibleBytes : Infinity;
     const isNear = distance <= usual * heldBytes;
     const startMs = performance.now();
     let payer = depth === 'exact' ? undefined : this.#allowances[depth];

@@ -1,17 +1,8 @@
 import type { Entry } from './entries.js';
 import type { AfterCall } from './patches.js';
-import {
-  ASSIGN,
-  BIRTH,
-  CLONE,
-  type Event,
-  FIRST_DEFINED_KIND,
-  hashShape,
-  KINDS,
-  OLD,
-  type Signal,
-} from './repeats/events.js';
-import { type Backend, isVariable, type Tensor, type TensorInfo } from './tfjs-types.js';
+import { BIRTH, type Event, FIRST_DEFINED_KIND, OLD } from './repeats/events.js';
+import { signalAbout } from './repeats/signals.js';
+import type { Backend, Tensor } from './tfjs-types.js';
 import type { Tracker } from './tracker.js';
 import { uninlined } from './uninlined.js';
 
@@ -21,7 +12,9 @@ export type Leave = (threw: boolean) => void;
 /** A number that stands for a handler. Its type says what the handler takes. */
 export type Kind<Takes> = number & { takes?: Takes };
 
-type Handler = (...takes: never) => unknown;
+type Handler = (first: unknown, second: unknown) => unknown;
+type Send = <Key, Extra>(kind: Kind<[Key] | [Key, Extra] | []>, key: Key, extra?: Extra) => boolean;
+type About = <Extra>(kind: Kind<[Entry] | [Entry, Extra]>, tensor: Tensor, extra?: Extra) => void;
 
 /**
  * Takes the events that come in every step and that the cursor has not passed. Each is tracked, or checked against a
@@ -33,7 +26,8 @@ export class Feed {
   /** A kernel reads a tensor. */
   readonly read: Kind<[entry: Entry]>;
   readonly #tracker: Tracker;
-  readonly #handlers: Handler[] = [];
+  /** By kind. Births have none. */
+  readonly #handlers: Handler[] = new Array(FIRST_DEFINED_KIND).fill(() => {});
   /** For each hooked call that is running. */
   readonly #leaves: (Leave | undefined)[] = [];
   readonly #left = this.define((threw: boolean) => this.#leaves.pop()?.(threw));
@@ -42,7 +36,7 @@ export class Feed {
     this.#tracker = tracker;
     this.read = this.define((entry: Entry) => {
       if (tracker.steps.phase === 'forward') tracker.labels.noteInput(entry);
-      tracker.leaks.read(entry);
+      if (entry.trace !== null) tracker.leaks.read(entry);
     });
   }
 
@@ -50,9 +44,9 @@ export class Feed {
     return this.#leaves.length;
   }
 
-  /** A tracker has a fixed few kinds. */
   define<Takes extends unknown[]>(handler: (...takes: Takes) => unknown): Kind<Takes> {
-    return FIRST_DEFINED_KIND + this.#handlers.push(handler) - 1;
+    if (this.#handlers.length === OLD) throw new Error('there are too many kinds of event');
+    return this.#handlers.push(handler as unknown as Handler) - 1;
   }
 
   /** For the start of a call, which `enter` sends. */
@@ -61,187 +55,82 @@ export class Feed {
   }
 
   /** Events of a kind are alike if their keys are the same. Says whether the handler returns true. */
-  readonly send: <Key, Extra>(kind: Kind<[Key] | [Key, Extra] | []>, key: Key, extra?: Extra) => boolean = uninlined(
-    (kind: number, key: unknown, extra: unknown) => this.#send(kind, key, extra),
-  );
-
-  /** An event of one tensor. The handler is not run for a tensor that the ledger cannot know. */
-  readonly about: <Extra>(kind: Kind<[Entry] | [Entry, Extra]>, tensor: Tensor, extra?: Extra) => void = uninlined(
-    (kind: number, tensor: Tensor, extra: unknown) => this.#about(kind, tensor, extra),
-  );
-
-  /** `backend` is null where the tensor is on a `dataId` that TF.js knew before. */
-  readonly born = uninlined((tensor: Tensor, backend: Backend | null) => this.#born(tensor, backend));
-
-  #send(kind: number, key: unknown, extra: unknown): boolean {
-    const { patches, repeats, recorder, cursor } = this.#tracker;
-    if (cursor.passes(kind, key) || !patches.active) return false;
+  readonly send: Send = uninlined((kind: number, key: unknown, extra: unknown): boolean => {
+    const { patches, repeats, recorder } = this.#tracker;
+    if (!patches.active) return false;
     try {
-      let event: Event | undefined;
-      if (repeats.follower || repeats.rehearsal) {
-        const signal = { code: kind, key, shape: 0, isView: false };
-        if (repeats.follower?.expects(signal)) return repeats.follower.pass() === true;
-        event = this.#rehearse(signal, kind, -1, extra);
-      }
+      const { follower } = repeats;
+      if (follower?.takes(kind, key)) return follower.result;
+      if (follower) repeats.interrupt();
+      const event = repeats.rehearsal?.add({ code: kind, key, shape: 0, isView: false }, kind, -1, extra);
       const { steps } = recorder;
-      const result = this.#handle(kind, key, extra);
-      if (event && result === true) Object.assign(event, { result, needsCare: true });
-      repeats.tracked(steps, kind, key);
-      return result === true;
+      const result = (this.#handlers[kind] as Handler)(key, extra) === true;
+      if (event && result) event.result = event.needsCare = true;
+      if (event || recorder.steps !== steps) repeats.tracked(steps, kind, key);
+      return result;
     } catch (error) {
       this.#tracker.fault(error);
       return false;
     }
-  }
+  });
 
   /** For `Patches.beside`. */
   enter<Key, Extra>(kind: Kind<[Key, Extra]>, key: Key, extra?: Extra): AfterCall {
-    this.send(kind, key, extra);
+    if (!this.#tracker.cursor.passes(kind, key)) this.send(kind, key, extra);
     return this.leave;
   }
 
-  readonly leave: AfterCall = (_result, threw) => void this.send(this.#left, threw);
+  readonly leave: AfterCall = (_result, threw) => {
+    if (!this.#tracker.cursor.passes(this.#left, threw)) this.send(this.#left, threw);
+  };
 
-  #about(kind: number, tensor: Tensor, extra: unknown): void {
-    const { patches, repeats, recorder, births, leaks } = this.#tracker;
+  /** An event of one tensor. The handler is not run for a tensor that the ledger cannot know. */
+  readonly about: About = uninlined((kind: number, tensor: Tensor, extra: unknown): void => {
+    const { patches, repeats, recorder, births } = this.#tracker;
     // Kernels are also handed bare tensor infos, which have no id.
     if (!patches.active || tensor.id === undefined) return;
     try {
-      if (repeats.follower || repeats.rehearsal) {
-        const signal = this.#signalAbout(kind, tensor, extra);
-        if (repeats.follower?.expects(signal)) {
-          const older = kind === this.read && signal.code === kind + OLD && births.find(tensor.id);
-          if (older) leaks.read(older);
-          repeats.follower.pass();
-          return;
-        }
-        this.#rehearse(signal, kind, tensor.id, extra);
-      }
+      if (repeats.follower?.takesTensor(kind, tensor, extra)) return;
+      if (repeats.follower) repeats.interrupt();
+      repeats.rehearsal?.add(signalAbout(this.#tracker, kind, tensor, extra), kind, tensor.id, extra);
       const { steps } = recorder;
       const entry = births.entryOf(tensor);
-      if (entry) this.#handle(kind, entry, extra);
-      repeats.tracked(steps, kind, null);
+      if (entry) (this.#handlers[kind] as Handler)(entry, extra);
+      if (recorder.steps !== steps) repeats.tracked(steps, kind, null);
     } catch (error) {
       this.#tracker.fault(error);
     }
-  }
+  });
 
-  #born(tensor: Tensor, backend: Backend | null): void {
+  /** `backend` is null where the tensor is on a `dataId` that TF.js knew before. */
+  readonly born = uninlined((tensor: Tensor, backend: Backend | null): void => {
     const { patches, repeats, recorder, births, buffers } = this.#tracker;
     if (!patches.active) return;
     try {
-      if (repeats.follower && this.#followsBirth(tensor, backend)) return;
+      if (repeats.follower?.takesBirth(tensor, backend)) return;
+      if (repeats.follower) repeats.interrupt();
       const { steps } = recorder;
       if (tensor.id > this.latestId) this.latestId = tensor.id;
-      if (repeats.rehearsal) this.#rehearseBirth(tensor, backend);
-      else births.born(tensor, buffers.of(tensor, backend), tensor);
-      repeats.tracked(steps, BIRTH, null);
+      const buffer = buffers.of(tensor, backend);
+      const { rehearsal } = repeats;
+      const noteEntry = rehearsal?.addBirth(tensor, buffer, backend);
+      const entry = births.born(tensor, buffer, tensor);
+      noteEntry?.(entry);
+      if (rehearsal || recorder.steps !== steps) repeats.tracked(steps, BIRTH, null);
     } catch (error) {
       this.#tracker.fault(error);
     }
-  }
+  });
 
   /** Tracks a past event other than a birth. `id` is that of its tensor, if it has one. */
   replay({ kind, code, key, extra, id: rehearsedId }: Event, id: number): void {
+    const handler = this.#handlers[kind] as Handler;
     if (rehearsedId === -1) {
-      this.#handle(kind, key, extra);
+      handler(key, extra);
       return;
     }
     // Another old tensor may have been read in its place.
     const entry = kind === this.read && code === kind + OLD ? undefined : this.#tracker.births.find(id);
-    if (entry) this.#handle(kind, entry, extra);
-  }
-
-  #handle(kind: number, first: unknown, second: unknown): unknown {
-    return (this.#handlers[kind - FIRST_DEFINED_KIND] as (first: unknown, second: unknown) => unknown)(first, second);
-  }
-
-  /** Ends any following, and notes the event if its cycle is being rehearsed. */
-  #rehearse({ code, key, shape, isView }: Signal, kind: number, id: number, extra: unknown): Event | undefined {
-    const { repeats } = this.#tracker;
-    if (repeats.follower) repeats.interrupt();
-    if (!repeats.rehearsal) return undefined;
-    const event = {
-      code,
-      key,
-      shape,
-      isView,
-      kind,
-      id,
-      extra,
-      result: null,
-      needsCare: false,
-      origin: null,
-      birth: null,
-    };
-    repeats.rehearsal.events.push(event);
-    return event;
-  }
-
-  #signalAbout(kind: number, tensor: Tensor, extra: unknown): Signal {
-    const { cursor } = this.#tracker;
-    const { id } = tensor;
-    if (id > cursor.earlierBase && !isVariable(tensor)) {
-      return { code: kind + (id - cursor.base) * KINDS, key: extra, shape: 0, isView: false };
-    }
-    return { code: kind + OLD, key: kind === this.read ? this.#likeness(tensor) : id, shape: 0, isView: false };
-  }
-
-  /** Steps that each read another of many like tensors, such as batches that were loaded ahead, still repeat. */
-  #likeness({ id }: Tensor): unknown {
-    const { births, leaks } = this.#tracker;
-    const entry = births.find(id);
-    if (!entry || births.isOfVariable(entry) || leaks.awaitsFirstRead(entry)) return id;
-    return entry.buffer.offDevice && !entry.buffer.isShared ? id : entry.tag;
-  }
-
-  #signalOfBirth(tensor: Tensor, backend: Backend | null, viewed: TensorInfo | null): Signal {
-    const { dataIds, births, base } = this.#tracker.cursor;
-    if (!isVariable(tensor)) {
-      const code = (backend ? BIRTH : CLONE) + (tensor.id - base) * KINDS;
-      return { code, key: tensor.dtype, shape: hashShape(tensor.shape), isView: viewed !== null };
-    }
-    let value = births - 1;
-    while (value >= 0 && dataIds[value] !== tensor.dataId) value--;
-    return { code: ASSIGN + value * KINDS, key: tensor.id, shape: 0, isView: false };
-  }
-
-  #followsBirth(tensor: Tensor, backend: Backend | null): boolean {
-    const { repeats, cursor } = this.#tracker;
-    const { follower } = repeats;
-    const viewed = (backend && follower?.finder.viewedBy?.(tensor)) ?? null;
-    const isOnBackend = backend === null || backend === follower?.pattern.backend;
-    if (!isOnBackend || !follower?.expects(this.#signalOfBirth(tensor, backend, viewed))) {
-      repeats.interrupt();
-      return false;
-    }
-    if (viewed) follower.viewed.set(cursor.births, viewed.dataId);
-    cursor.dataIds[cursor.births++] = tensor.dataId;
-    follower.pass();
-    return true;
-  }
-
-  #rehearseBirth(tensor: Tensor, backend: Backend | null): void {
-    const { repeats, cursor, buffers, births, calls, engine } = this.#tracker;
-    const buffer = buffers.of(tensor, backend);
-    const finder = backend && buffers.finder(backend);
-    const viewed: Partial<Tensor> | null = buffer.firstId === tensor.id ? null : (finder?.viewedBy?.(tensor) ?? null);
-    const signal = this.#signalOfBirth(tensor, backend, viewed as TensorInfo | null);
-    const kind = isVariable(tensor) ? ASSIGN : backend ? BIRTH : CLONE;
-    // What a string takes, and what is shared by any other way than a kernel's input or a new value, is not checked.
-    const isUnchecked = kind === ASSIGN ? signal.code < 0 : kind === CLONE && calls.op === null;
-    if (isUnchecked || tensor.dtype === 'string' || (backend ?? engine.backendInstance) !== engine.backendInstance) {
-      repeats.interrupt();
-    }
-    const event = this.#rehearse(signal, kind, tensor.id, undefined);
-    const isOffDevice = buffer.offDevice;
-    if (event) cursor.dataIds[cursor.births++] = tensor.dataId;
-    const entry = births.born(tensor, buffer, tensor);
-    if (!event) return;
-    const needsCare = kind === ASSIGN || (finder?.needsCare ?? false);
-    event.needsCare ||= needsCare;
-    event.origin = entry.origin;
-    event.birth = { entry, isOffDevice, viewedId: needsCare ? -1 : (viewed?.id ?? -1) };
-    if (buffer.firstId === tensor.id) repeats.rehearsal?.noteBuffer(buffer);
+    if (entry) handler(entry, extra);
   }
 }

@@ -3,26 +3,29 @@ import type { Origin, Origins } from './origins.js';
 
 /** Kinds with no tensor are kept up to this many, since the next step will most likely use them again. */
 const SPARE_KINDS = 8192;
+const LATEST_KINDS = 6;
 
 type Fields = Omit<KindFields, 'inferred'>;
 
 function isAlike(a: Fields, b: Fields): boolean {
-  const isSameData = a.shape === b.shape && a.dtype === b.dtype && a.bytes === b.bytes && a.device === b.device;
+  const isSameData = a.bytes === b.bytes && a.dtype === b.dtype && a.device === b.device;
   return (
     isSameData &&
     a.category === b.category &&
     a.role === b.role &&
     a.owner === b.owner &&
     a.op === b.op &&
-    a.layer === b.layer
+    a.layer === b.layer &&
+    a.shape.length === b.shape.length &&
+    a.shape.every((size, axis) => size === b.shape[axis])
   );
 }
 
 /** Gives each kind of tensor an id, and defines it in the capture at its first use. */
 export class KindTable {
   readonly #ids = new Map<string, number>();
-  /** Each step assigns every weight and slot anew. This finds their kinds again without spelling out a key. */
-  #latest = new WeakMap<Origin, Map<string, { fields: Fields; id: number }>>();
+  /** The latest few kinds of each origin and name. This finds most again without spelling out a key. */
+  #latest = new WeakMap<Origin, Map<string, { fields: Fields; id: number }[]>>();
   readonly #emit: (record: CaptureRecord) => void;
   readonly #origins: Origins;
   #lastId = 0;
@@ -33,8 +36,8 @@ export class KindTable {
   }
 
   idOf(fields: Fields, origin: Origin): number {
-    const latest = this.#latest.get(origin)?.get(fields.name);
-    if (latest && isAlike(latest.fields, fields)) return latest.id;
+    const latest = this.#latest.get(origin)?.get(fields.name) ?? [];
+    for (const kind of latest) if (isAlike(kind.fields, fields)) return kind.id;
     const { name, category, role, shape, dtype, device, bytes, owner, op, layer } = fields;
     const stack = this.#origins.idOf(origin);
     const { inferred } = origin;
@@ -45,9 +48,8 @@ export class KindTable {
       this.#ids.set(key, id);
       this.#emit({ type: 'kind', id, stack, ...fields, shape: [...shape], inferred });
     }
-    if (fields.category === 'parameter' || fields.category === 'optimizer') {
-      this.#latest.set(origin, (this.#latest.get(origin) ?? new Map()).set(name, { fields, id }));
-    }
+    if (latest.unshift({ fields, id }) > LATEST_KINDS) latest.pop();
+    this.#latest.set(origin, (this.#latest.get(origin) ?? new Map()).set(name, latest));
     return id;
   }
 

@@ -51,7 +51,8 @@ export class Labels {
   }
 
   noteGradient(gradient: Tensor, of: Tensor): void {
-    const { births, feed, repeats } = this.#tracker;
+    const { births, cursor, feed, repeats } = this.#tracker;
+    if (cursor.passesTensor(this.#gradientFound, gradient.id)) return;
     const weight = (repeats.follower ? births.find(of.id) : births.entryOf(of))?.tag;
     if (weight && weight.name !== null) feed.about(this.#gradientFound, gradient, weight);
   }

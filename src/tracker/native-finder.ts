@@ -70,8 +70,8 @@ export class NativeFinder implements BufferFinder {
     if (!inputs || !VIEW_RULES.has(op)) return false;
     // An old input may be another in the next step.
     const [input] = inputs;
-    const isRecent = isTensor(input) && input.id > this.#tracker.cursor.earlierBase && !isVariable(input);
-    return READS_SETTINGS.has(op) || !isRecent;
+    const isFixed = isTensor(input) && (input.id > this.#tracker.cursor.earlierBase || isVariable(input));
+    return READS_SETTINGS.has(op) || !isFixed;
   }
 
   find(tensor: Tensor, isNew: boolean): TensorBuffer {
@@ -112,7 +112,8 @@ export class NativeFinder implements BufferFinder {
     const { patches, feed, repeats } = this.#tracker;
     if (!patches.active) return;
     const { op } = this.#running;
-    feed.send(started, op);
+    // It does nothing to the ledger, and only has to be the same in a repeat.
+    if (repeats.follower || repeats.rehearsal) feed.send(started, op);
     try {
       if (READS_SETTINGS.has(op)) {
         this.#attrs = attrs;

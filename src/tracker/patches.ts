@@ -5,6 +5,12 @@ export type AfterCall = (result: unknown, threw: boolean) => void;
 
 type BeforeCall<Self> = (self: Self, args: unknown[]) => AfterCall | undefined;
 
+/** A deletion leaves an object as a slow dictionary. V8 undoes that for one that is enumerated as a prototype. */
+function removeQuietly(target: object, name: PropertyKey): void {
+  Reflect.deleteProperty(target, name);
+  for (const _key in Object.create(target)) break;
+}
+
 /** Every change that a tracker makes to the program's objects, so that each is guarded and can be undone. */
 export class Patches {
   /** False once undone. A hook that is still on the stack, or under someone else's, then only passes calls on. */
@@ -50,7 +56,7 @@ export class Patches {
     this.#undo.push(() => {
       if (target[name] !== value) return;
       if (before) Object.defineProperty(target, name, before);
-      else delete target[name];
+      else removeQuietly(target, name);
     });
   }
 

@@ -249,7 +249,7 @@ export class Recorder {
     const mustWrite = isEarlyStep || (mayRepeat && ledger.moments.length > 0);
     if (mustWrite || ms - this.#lastWriteMs >= WRITE_EVERY_MS) this.#writeHighlights();
     leaks.beforePoint(kind);
-    repeats.rehearsal?.notePoint(point);
+    if (repeats.rehearsal) repeats.rehearsal.point = point;
     this.#emitPoint(point, ms);
   }
 

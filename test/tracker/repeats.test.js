@@ -35,10 +35,14 @@ const MOVES = {
   clone: (x, { odd }) => [x.log(), x.tile([2]).slice(0, 128)][odd ? 1 : 0].clone(),
   swell: (x, { odd }) => x.tile([odd ? 40 : 2]).slice(0, 128),
   upload: (x, { step }) => x.add(tf.tensor1d(new Float32Array(128).fill(step % 3))),
-  unused: (x, { odd }) => tf.tidy(() => (odd ? tf.zeros([70]).sum() : tf.zeros([70]), x.abs())),
+  unused: (x, { odd }) => {
+    const zeros = tf.zeros([70]);
+    if (odd) zeros.sum();
+    return x.abs();
+  },
   older: (x, { step, state }) => x.mul(state.old[step % 3].reshape([128])),
   carried: (x, { state }) => x.add(state.carried),
-  weight: (x, { state }) => x.mul(state.weight),
+  weight: (x, { state }) => x.mul(state.weight.reshape([1, 128]).flatten()),
   layer: (x, { state }) => state.layer.apply(x.reshape([1, 128])).reshape([128]),
   early: (x, { odd }) => {
     const [a, b] = [x.exp().reshape([128]), x.tile([2])];
@@ -56,7 +60,10 @@ const MOVES = {
     return x.cos();
   },
   complex: (x, { odd }) => (odd ? x.add(tf.real(tf.complex(tf.ones([128]), tf.ones([128])))) : x),
-  text: (x, { odd }) => (odd && tf.scalar('some text'), x),
+  text: (x, { odd }) => {
+    if (odd) tf.scalar('some text');
+    return x;
+  },
   throws: (x, { odd }) => {
     if (odd) assert.throws(() => x.matMul(x));
     return x;

@@ -21,6 +21,13 @@ export interface Signal {
   isView: boolean;
 }
 
+export interface Birth {
+  entry: Entry;
+  isOffDevice: boolean;
+  /** For a view that needs no care, the tensor that it is of. */
+  viewed: { id: number; isVariable: boolean } | null;
+}
+
 /** An event as it was rehearsed. */
 export interface Event extends Signal {
   kind: number;
@@ -28,11 +35,12 @@ export interface Event extends Signal {
   id: number;
   /** For its handler. The like event in a later cycle is taken to have the same. */
   extra: unknown;
-  result: unknown;
+  /** Its handler returned true. */
+  result: boolean;
   /** Its like needs more than the cursor's glance. */
   needsCare: boolean;
   origin: Origin | null;
-  birth: { entry: Entry; isOffDevice: boolean; viewedId: number } | null;
+  birth: Birth | null;
 }
 
 export function hashShape(shape: readonly number[]): number {

@@ -1,12 +1,21 @@
 import type { Reading } from '../../core/reading.js';
 import type { PhaseEnd } from '../../core/records.js';
 import type { BufferFinder } from '../buffer-finders.js';
+import type { Backend, Tensor } from '../tfjs-types.js';
 import type { Tracker } from '../tracker.js';
-import type { Event, Signal } from './events.js';
-import type { Pattern, Stop } from './rehearsal.js';
+import { type Event, OLD, type Signal } from './events.js';
+import type { Pattern, Stop } from './pattern.js';
+import { signalAbout, signalOfBirth } from './signals.js';
 import { addTallies } from './tallies.js';
 
 export const NOT_READ: Reading = {};
+const MOST_STANDING = 8;
+
+/** One that the probe would only give again, until some time. */
+interface StandingReading {
+  reading: Reading;
+  untilMs: number;
+}
 
 /**
  * Stands in for the tracker while cycles keep to a pattern: it reads memory at the pattern's stops, and writes each
@@ -23,50 +32,89 @@ export class Follower {
   /** Of this cycle, by stop. */
   readonly readings: Reading[] = [];
   stopsPassed = 0;
+  /** What the handler of the event that it last took returned in the rehearsal. */
+  result = false;
   readonly #tracker: Tracker;
-  /** By stop: the time until which its last reading stands. */
-  readonly #standsUntilMs: number[] = [];
+  /** By stop, and by the bytes that turned out to be shared there. */
+  readonly #standing: Map<number, StandingReading>[];
 
   constructor(tracker: Tracker, pattern: Pattern, dataIds: (object | null)[]) {
     this.#tracker = tracker;
     this.pattern = pattern;
     this.finder = tracker.buffers.finder(pattern.backend);
     this.earlierDataIds = dataIds;
+    this.#standing = pattern.stops.map(() => new Map());
   }
 
   get next(): Event {
     return this.pattern.events[this.#tracker.cursor.at] as Event;
   }
 
-  expects({ code, key, shape, isView }: Signal): boolean {
+  /** Each of these moves past an event if it is the pattern's next, and says whether it was. */
+  takes(kind: number, key: unknown): boolean {
+    const { next } = this;
+    if (next.code !== kind || next.key !== key) return false;
+    this.result = next.result;
+    this.#pass();
+    return true;
+  }
+
+  takesTensor(kind: number, tensor: Tensor, extra: unknown): boolean {
+    const { feed, births, leaks } = this.#tracker;
+    const signal = signalAbout(this.#tracker, kind, tensor, extra);
+    if (!this.#expects(signal)) return false;
+    const older = kind === feed.read && signal.code === kind + OLD && births.find(tensor.id);
+    if (older) leaks.read(older);
+    this.#pass();
+    return true;
+  }
+
+  takesBirth(tensor: Tensor, backend: Backend | null): boolean {
+    const { cursor } = this.#tracker;
+    if (backend !== null && backend !== this.pattern.backend) return false;
+    const viewed = (backend && this.finder.viewedBy?.(tensor)) ?? null;
+    if (!this.#expects(signalOfBirth(this.#tracker, tensor, backend, viewed !== null))) return false;
+    if (viewed) this.viewed.set(cursor.births, viewed.dataId);
+    cursor.dataIds[cursor.births++] = tensor.dataId;
+    this.#pass();
+    return true;
+  }
+
+  #expects({ code, key, shape, isView }: Signal): boolean {
     const { next } = this;
     return next.code === code && next.key === key && next.shape === shape && next.isView === isView;
   }
 
-  /** Moves past the next event, and returns what its handler did in the rehearsal. */
-  pass(): unknown {
+  #pass(): void {
     const { cursor } = this.#tracker;
     const { stops, events } = this.pattern;
-    const { result } = this.next;
     const at = ++cursor.at;
     for (let stop = stops[this.stopsPassed]; stop?.at === at; stop = stops[this.stopsPassed]) {
-      this.#read(stop, this.stopsPassed++);
+      this.readings[this.stopsPassed] = this.#read(stop, this.stopsPassed);
+      this.stopsPassed++;
     }
     if (at === events.length) this.#endCycle();
-    return result;
   }
 
-  #read({ tensorBytes, offDevice, uploads }: Stop, number: number): void {
+  #read({ tensorBytes, offDevice, uploads }: Stop, number: number): Reading {
     const { recorder, cursor, host } = this.#tracker;
-    let totals = offDevice;
-    for (const { device, bytes, birth, isCarried } of uploads) {
+    let sharedBytes = 0;
+    for (const { bytes, birth, isCarried } of uploads) {
       const dataId = (isCarried ? this.earlierDataIds : cursor.dataIds)[birth] as object;
-      if (!this.finder.sharesArray?.(dataId)) continue;
-      totals = totals.map((total) => (total.device === device ? { ...total, bytes: total.bytes + bytes } : total));
+      if (this.finder.sharesArray?.(dataId)) sharedBytes += bytes;
     }
-    if (totals === offDevice && host.now() < (this.#standsUntilMs[number] ?? 0)) return;
-    this.readings[number] = recorder.readProbe('cheap', tensorBytes, totals);
-    this.#standsUntilMs[number] = totals === offDevice ? host.probe.standsUntilMs : 0;
+    const standing = this.#standing[number] as Map<number, StandingReading>;
+    const earlier = standing.get(sharedBytes);
+    if (earlier && host.now() < earlier.untilMs) return earlier.reading;
+    const { device } = this.finder;
+    const totals = offDevice.map((total) => ({
+      ...total,
+      bytes: total.bytes + (total.device === device ? sharedBytes : 0),
+    }));
+    const reading = recorder.readProbe('cheap', tensorBytes, totals);
+    if (standing.size >= MOST_STANDING) standing.clear();
+    standing.set(sharedBytes, { reading, untilMs: host.probe.standsUntilMs });
+    return reading;
   }
 
   #endCycle(): void {

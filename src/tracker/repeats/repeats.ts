@@ -1,5 +1,6 @@
 import type { Tracker } from '../tracker.js';
 import { Follower } from './follower.js';
+import { patternOf } from './pattern.js';
 import { Rehearsal } from './rehearsal.js';
 import { Replay } from './replay.js';
 
@@ -10,7 +11,7 @@ const EVENTS_PER_TICK = 16;
 const MOST_EVENTS = 400_000;
 /** Where this many cycles in a row bring no repeat, it rests between rehearsals, for ever longer. */
 const PATIENCE = 6;
-const LONGEST_REST = 63;
+const LONGEST_REST = 127;
 
 /**
  * Lets a step that repeats the last be checked against it, which costs a tenth as much as tracking it.
@@ -38,7 +39,7 @@ export class Repeats {
     this.#tracker = tracker;
   }
 
-  /** Called after each event that was tracked in full. `stepsBefore` is the count of steps before it. */
+  /** Called after an event that ended a step, and now and then in a rehearsal. `stepsBefore` is the count before it. */
   tracked(stepsBefore: number, kind: number, key: unknown): void {
     const { recorder, host, engine, feed } = this.#tracker;
     if (recorder.steps === stepsBefore) {
@@ -87,12 +88,11 @@ export class Repeats {
   }
 
   #turn(setting: unknown[]): void {
-    const { recorder, ledger, feed, cursor, engine, buffers, leaks } = this.#tracker;
+    const { recorder, ledger, feed, cursor, buffers, leaks } = this.#tracker;
     const { rehearsal } = this;
     const start = this.#start;
-    const backend = engine.backendInstance;
     const isWhole = recorder.steps === start.steps + 1 && setting.every((part, at) => part === start.setting[at]);
-    const pattern = isWhole && backend ? rehearsal?.pattern(backend, feed.latestId - cursor.base) : null;
+    const pattern = isWhole && rehearsal && patternOf(rehearsal, this.#tracker);
     const { dataIds } = cursor;
     const ticks = ledger.clock - start.clock;
     this.#mostEvents = Math.min(MOST_EVENTS, EVENTS_PER_TICK * (Math.min(ticks, this.#lastTicks) + 4));
@@ -101,8 +101,8 @@ export class Repeats {
     this.rehearsal = null;
     cursor.beginCycle(feed.latestId, [null]);
     if (pattern) {
-      rehearsal?.inferSurvivors();
-      rehearsal?.restoreSignatures();
+      rehearsal.inferSurvivors();
+      rehearsal.restoreSignatures();
       for (const { entry } of pattern.survivors) leaks.stopFollowing(entry);
       this.follower = new Follower(this.#tracker, pattern, dataIds);
       cursor.follow(pattern.events, pattern.backend);
@@ -117,8 +117,8 @@ export class Repeats {
       return true;
     }
     // Rests of many lengths keep it from always waking on the same step of a program's own period.
-    if (++this.#misses > PATIENCE)
-      this.#restLeft = Math.min(this.#misses - PATIENCE, LONGEST_REST - (this.#misses % 5));
+    const excess = ++this.#misses - PATIENCE;
+    if (excess > 0) this.#restLeft = Math.min(excess * excess, LONGEST_REST - (excess % 5));
     return false;
   }
 }

@@ -2,7 +2,7 @@ import type { Reading } from '../../core/reading.js';
 import { TensorBuffer } from '../entries.js';
 import type { Origin } from '../origins.js';
 import type { Tracker } from '../tracker.js';
-import { BIRTH, type Event, OLD } from './events.js';
+import { BIRTH, type Birth, type Event, OLD } from './events.js';
 import { type Follower, NOT_READ } from './follower.js';
 
 /** Brings the ledger up to the present, by tracking the events that have passed in the cycle under way. */
@@ -60,15 +60,15 @@ export class Replay {
     feed.latestId = cursor.base;
   }
 
-  #enter(event: Event, birth: NonNullable<Event['birth']>, id: number): void {
+  #enter(event: Event, birth: Birth, id: number): void {
     const { births, buffers, cursor, feed } = this.#tracker;
     const number = this.#births++;
     const dataId = cursor.dataIds[number] as object;
     let buffer: TensorBuffer | undefined;
     if (event.kind !== BIRTH) buffer = buffers.tiedTo(dataId);
     else if (!event.isView) buffer = this.#newBuffer(birth, dataId, id);
-    else if (birth.viewedId === -1) buffer = buffers.tiedTo(this.#follower.viewed.get(number) as object);
-    else buffer = births.find(birth.viewedId + this.#shift)?.buffer;
+    else if (!birth.viewed) buffer = buffers.tiedTo(this.#follower.viewed.get(number) as object);
+    else buffer = births.find(birth.viewed.id + (birth.viewed.isVariable ? 0 : this.#shift))?.buffer;
     if (!buffer) throw new Error('a tensor of a repeated step has no buffer');
     buffers.tie(dataId, buffer);
     const { shape, dtype } = birth.entry;
@@ -77,7 +77,7 @@ export class Replay {
     births.born({ id: isAssign ? event.id : id, shape, dtype }, buffer, null);
   }
 
-  #newBuffer({ entry, isOffDevice }: NonNullable<Event['birth']>, dataId: object, id: number): TensorBuffer {
+  #newBuffer({ entry, isOffDevice }: Birth, dataId: object, id: number): TensorBuffer {
     const { finder } = this.#follower;
     const buffer = new TensorBuffer(entry.buffer.bytes, entry.buffer.device);
     buffer.firstId = id;
