@@ -1,18 +1,20 @@
-// Joins the modules that a profiled process loads into two files, since Node takes about a millisecond for each.
+// Joins the modules that a program loads into a few files, since Node takes a millisecond or two for each.
 import path from 'node:path';
 import { buildSync } from 'esbuild';
 import { root } from './shell.mjs';
 
-const folder = path.join(root, 'dist', 'src', 'node');
+// Each lies where its entry would, so that paths from `import.meta.url` hold for any module as deep as that entry.
+const BUNDLES = {
+  index: 'index',
+  register: 'register',
+  'node/profiler': 'node/profiler.bundle',
+  'node/reporting': 'node/reporting.bundle',
+};
 
-// Each lies beside its entry, so that paths from `import.meta.url` hold for any module one folder below `src`.
 buildSync({
-  entryPoints: ['profiler', 'reporting'].map((name) => ({
-    in: path.join(folder, `${name}.js`),
-    out: `${name}.bundle`,
-  })),
   absWorkingDir: root,
-  outdir: folder,
+  entryPoints: Object.entries(BUNDLES).map(([entry, out]) => ({ in: `src/${entry}.ts`, out })),
+  outdir: path.join('dist', 'src'),
   bundle: true,
   packages: 'external',
   platform: 'node',

@@ -33,5 +33,5 @@ export function setActiveSession(session: ActiveSession | null): void {
 }
 
 export function loadProfiler(): typeof Profiler {
-  return createRequire(import.meta.url)('./profiler.bundle.js');
+  return createRequire(import.meta.url)('#profiler');
 }

@@ -5,9 +5,9 @@ import { mkdirSync, readdirSync, readFileSync, renameSync, statSync, writeFileSy
 import { homedir } from 'node:os';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
-import type { Allocators } from '../probes/tf-allocators.js';
 import { attempt } from './attempt.js';
 import { loadKoffi } from './koffi.js';
+import type { Allocators } from './tf-allocators.js';
 
 /** What TensorFlow takes from malloc beyond its tensors' data, as the child measured it. */
 export interface MallocOverhead {
@@ -24,7 +24,7 @@ export type Proof =
 
 // By way of the parent folder, so that they hold from the profiler's bundle too.
 const CHILD = fileURLToPath(new URL('../probes/proof-child.js', import.meta.url));
-const ROUTE = fileURLToPath(new URL('./tf-allocators.js', import.meta.url));
+const ROUTE = fileURLToPath(new URL('../probes/tf-allocators.js', import.meta.url));
 /** Starting CUDA can take long. */
 const TIMEOUT_MS = 60_000;
 /** These choose the allocator. */
