@@ -22,7 +22,7 @@ export function startSideTracker(
   const faults: unknown[] = [];
   const tracker = new Tracker(
     engine,
-    nodeHost({ emit, probe: NO_READINGS, thorough, followsRepeats: false, onFault: (fault) => faults.push(fault) }),
+    nodeHost({ emit, probe: NO_READINGS, thorough, followsRepeats: !thorough, onFault: (fault) => faults.push(fault) }),
   );
   const stop = (): void => {
     tracker.stop();

@@ -61,7 +61,13 @@ function factsOf({ steps, warnings, snapshots, recording, leaks }) {
     points: recording.timeline.map(({ changes: _changes, ...point }) => point),
     anatomy: recording.anatomy,
     lines: recording.lines,
-    leaks: leaks.findings.map(({ verdict, tensors, bytes, site }) => [verdict, tensors, bytes, site?.line]),
+    leaks: leaks.findings.map(({ verdict, cause, tensors, bytes, site }) => [
+      verdict,
+      cause,
+      tensors,
+      bytes,
+      site?.line,
+    ]),
   };
 }
 

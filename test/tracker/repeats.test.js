@@ -3,8 +3,9 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
+import { nodeHeap } from '../../dist/src/node/node-heap.js';
 import { native } from '../support/programs.js';
-import { loadTf, requireFixture } from '../support/tracking.js';
+import { loadTf, requireFixture, startTracking } from '../support/tracking.js';
 import { trackTwice } from '../support/twin-trackers.js';
 
 const tf = loadTf(native.skip ? '@tensorflow/tfjs' : '@tensorflow/tfjs-node-gpu');
@@ -148,7 +149,7 @@ for (const [backend, options] of [
       followed += await followedSteps(backend, (both) => run(program, both));
       runs++;
     });
-    await fc.assert(property, { seed: Number(process.env.SEED ?? 8), numRuns: Number(process.env.RUNS ?? 60) });
+    await fc.assert(property, { seed: 8, numRuns: 60 });
     assert.ok(followed > (runs * STEPS) / 4, `only ${followed} steps were followed in ${runs} runs`);
   });
 }
@@ -259,6 +260,36 @@ const PROGRAMS = {
       }
     },
   ],
+  'many batches loaded ahead, each read once an epoch': [
+    100,
+    () => {
+      const model = newMlp();
+      const batches = Array.from({ length: 60 }, (_, at) => tf.fill([1, 32], at + 2).neg());
+      for (let step = 0; step < 240; step++) tf.tidy(() => void model.predict(batches[step % 60]));
+    },
+  ],
+  'results that are kept for a while, and then no more': [
+    80,
+    () => {
+      const model = newMlp();
+      const input = tf.ones([1, 32]);
+      const kept = [];
+      for (let step = 0; step < 120; step++) {
+        kept.push(model.predict(input));
+        if (kept.length > 6) kept.pop().dispose();
+      }
+    },
+  ],
+  'a new seed in every step, for which TensorFlow keeps a kernel': [
+    1000,
+    (both) => {
+      const logits = tf.ones([1, 4]);
+      for (let step = 0; step < 1200; step++) {
+        tf.tidy(() => void tf.multinomial(logits, 1, step));
+        both((tracker) => tracker.markStep());
+      }
+    },
+  ],
   'a program that goes idle and starts again': [
     8,
     async (both) => {
@@ -292,4 +323,22 @@ test("the cpu backend's steps are all tracked in full, since its tensors may sha
     }
   });
   assert.equal(followed, 0);
+});
+
+test('a tensor of a followed step is not kept alive', native, async () => {
+  await on('tensorflow', async () => {
+    const { tracker, finish } = startTracking();
+    const model = newMlp();
+    let output;
+    for (let step = 0; step < 8; step++) {
+      tf.tidy(() => {
+        output = new WeakRef(model.predict(tf.ones([1, 32])));
+      });
+    }
+    await sleep(1);
+    nodeHeap.collect();
+    assert.notEqual(tracker.repeats.follower, null);
+    assert.equal(output.deref(), undefined);
+    assert.equal(finish().steps, 8);
+  });
 });
