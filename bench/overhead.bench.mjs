@@ -1,7 +1,8 @@
 // Training time under the profiler and under tf.profile(), as ratios to an unprofiled run.
 // usage: node bench/overhead.bench.mjs [WORKLOAD...]
 import { fileURLToPath } from 'node:url';
-import { median, runNode, runProfiled, shuffledRounds, withSpread, workload } from './support/measure.mjs';
+import { median, newFolder, ROUNDS, runNode, withSpread, workload } from './support/measure.mjs';
+import { runInTurns } from './support/turns.mjs';
 
 const TARGET_MS = 5000;
 /** With the steps of a trial run, from which the steps for about 5 s are worked out. */
@@ -26,11 +27,11 @@ for (const [name, trialSteps] of Object.entries(WORKLOADS)) {
     steps = Math.round((steps * TARGET_MS) / runNode([script, String(steps)]).printed.trainMs);
   }
   const args = [script, String(steps)];
-  const rounds = shuffledRounds({
-    plain: () => runNode(args).printed,
-    ours: () => runProfiled(args).printed,
-    theirs: () => runNode(['--require', underTfProfile, ...args]).printed,
-  });
+  const rounds = [];
+  while (rounds.length < ROUNDS) {
+    const ours = ['--require', 'tfjs-memlab/register', ...args, '--profile', '1', '--profile-dir', newFolder()];
+    rounds.push(await runInTurns({ plain: args, ours, theirs: ['--require', underTfProfile, ...args] }));
+  }
   if (rounds.some(({ plain, ours }) => plain.loss !== ours.loss))
     throw new Error(`${name}: the profiler changed the loss`);
   const ratios = (variant) => withSpread(rounds.map((round) => round[variant].trainMs / round.plain.trainMs));

@@ -16,34 +16,38 @@ export function newFolder() {
   return mkdtempSync(path.join(scratch, 'run-'));
 }
 
-/** Runs Node once. `printed` is the JSON on the last line of its output, if it is JSON. */
+/** The JSON on the last line of a process's output, if it is JSON. */
+export function printedBy(args, { status, stdout, stderr }) {
+  if (status !== 0) throw new Error(`node ${args.join(' ')} exited ${status}\n${stderr}`);
+  const lastLine = stdout.trimEnd().split('\n').at(-1);
+  return lastLine.startsWith('{') ? JSON.parse(lastLine) : null;
+}
+
 export function runNode(args) {
   const start = performance.now();
   const env = { ...process.env, TF_CPP_MIN_LOG_LEVEL: '3' };
-  const { status, stdout, stderr } = spawnSync(process.execPath, args, {
+  const ended = spawnSync(process.execPath, args, {
     cwd: fixtures,
     env,
     encoding: 'utf8',
     maxBuffer: 2 ** 30,
   });
-  const wallMs = performance.now() - start;
-  if (status !== 0) throw new Error(`node ${args.join(' ')} exited ${status}\n${stderr}`);
-  const lastLine = stdout.trimEnd().split('\n').at(-1);
-  return { wallMs, printed: lastLine.startsWith('{') ? JSON.parse(lastLine) : null };
+  return { wallMs: performance.now() - start, printed: printedBy(args, ended) };
 }
 
 export function runProfiled(args, folder = newFolder()) {
   return runNode([cliPath, 'run', '--output-dir', folder, ...args]);
 }
 
+export function shuffled(items) {
+  const keyed = items.map((item) => [Math.random(), item]);
+  return keyed.sort(([a], [b]) => a - b).map(([, item]) => item);
+}
+
 /** Each round runs every variant once, in a new order, so that drift in the machine falls on all alike. */
 export function shuffledRounds(variants, rounds = ROUNDS) {
-  return Array.from({ length: rounds }, () => {
-    const order = Object.entries(variants)
-      .map((variant) => [Math.random(), variant])
-      .sort(([a], [b]) => a - b);
-    return Object.fromEntries(order.map(([, [name, run]]) => [name, run()]));
-  });
+  const round = () => Object.fromEntries(shuffled(Object.entries(variants)).map(([name, run]) => [name, run()]));
+  return Array.from({ length: rounds }, round);
 }
 
 export function median(values) {

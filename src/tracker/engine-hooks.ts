@@ -54,7 +54,7 @@ function hookTidies(engine: Engine, tracker: Tracker): void {
   const isUsers = (): boolean => {
     const next = repeats.follower?.next;
     if (next?.kind === started) return next.key !== TFJS_TIDY;
-    if (next) patches.guard(() => {});
+    if (next) patches.shield(() => repeats.interrupt());
     const { phase } = steps;
     return calls.op === null && labels.place === labels.nowhere && (phase === 'outside' || phase === 'forward');
   };

@@ -14,7 +14,7 @@ const PATIENCE = 6;
 const LONGEST_REST = 127;
 
 /**
- * Lets a step that repeats the last be checked against it, which costs a tenth as much as tracking it.
+ * Lets a step that repeats the last be checked against it, which costs far less than tracking it.
  * A cycle is the events after one in which a step ended, up to and including the next such event. One is rehearsed:
  * tracked in full, and noted. If it leaves things as it found them, it is the pattern that later ones are to follow.
  */
@@ -106,9 +106,10 @@ export class Repeats {
       for (const { entry } of pattern.survivors) leaks.stopFollowing(entry);
       this.follower = new Follower(this.#tracker, pattern, dataIds);
       cursor.follow(pattern.events, pattern.backend);
-    } else if (recorder.steps + 1 >= FIRST_REHEARSED_STEP && buffers.arePredictable && !this.#rests()) {
-      this.rehearsal = new Rehearsal(this.#tracker, start.clock);
+      return;
     }
+    const mayRehearse = recorder.steps + 1 >= FIRST_REHEARSED_STEP && ticks < MOST_EVENTS && buffers.arePredictable;
+    if (mayRehearse && !this.#rests()) this.rehearsal = new Rehearsal(this.#tracker, start.clock);
   }
 
   #rests(): boolean {
