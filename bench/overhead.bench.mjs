@@ -23,7 +23,7 @@ for (const [name, trialSteps] of Object.entries(WORKLOADS)) {
   if (chosen.length > 0 && !chosen.includes(name)) continue;
   const script = workload(`${name}.cjs`);
   let steps = trialSteps;
-  for (let trial = 0; trial < 2; trial++) {
+  for (let trial = 0; trial < 3; trial++) {
     steps = Math.round((steps * TARGET_MS) / runNode([script, String(steps)]).printed.trainMs);
   }
   const args = [script, String(steps)];

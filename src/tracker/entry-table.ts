@@ -13,7 +13,7 @@ export class EntryTable {
 
   get(id: number): Entry | undefined {
     const entry = this.#recent[id & (SLOTS - 1)];
-    return entry?.id === id ? entry : this.#older.get(id);
+    return entry && entry.id === id ? entry : this.#older.get(id);
   }
 
   add(entry: Entry): void {

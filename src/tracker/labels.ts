@@ -1,6 +1,6 @@
 import type { Entry } from './entries.js';
 import type { Kind } from './feed.js';
-import { type LayerTags, layerTags, newTag, type Tag } from './tags.js';
+import { changedTag, type LayerTags, layerTags, newTag, type Tag } from './tags.js';
 import type { Tensor, Variable } from './tfjs-types.js';
 import type { Tracker } from './tracker.js';
 
@@ -47,7 +47,7 @@ export class Labels {
     const { tag } = entry;
     if ((Object.keys(fields) as (keyof typeof fields)[]).every((field) => fields[field] === tag[field])) return;
     const isOwn = this.#tracker.births.isOfVariable(entry);
-    this.#tracker.ledger.retag(entry, isOwn ? Object.assign(tag, fields) : { ...tag, ...fields, earlier: null });
+    this.#tracker.ledger.retag(entry, isOwn ? Object.assign(tag, fields) : changedTag(tag, fields));
   }
 
   noteGradient(gradient: Tensor, of: Tensor): void {
@@ -81,7 +81,7 @@ export class Labels {
       return;
     }
     if (source.tag.role !== 'saved') {
-      const saved = this.#savedTags.get(source.tag) ?? { ...source.tag, role: 'saved' };
+      const saved = this.#savedTags.get(source.tag) ?? changedTag(source.tag, { role: 'saved' });
       this.#savedTags.set(source.tag, saved);
       ledger.retag(source, saved);
     }

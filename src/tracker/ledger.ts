@@ -1,7 +1,7 @@
 import { type Category, type CategoryBytes, noBytes } from '../core/categories.js';
 import type { Entry, TensorBuffer } from './entries.js';
 import { type Moment, Watermark } from './moments.js';
-import { nameOf, rankOf, type Tag } from './tags.js';
+import { changedTag, nameOf, rankOf, type Tag } from './tags.js';
 
 interface OffDevice {
   device: string;
@@ -108,7 +108,7 @@ export class Ledger {
   /** Retags from now on: moments before this one keep the tag that the entry had. */
   retagFromNow(entry: Entry, tag: Tag): void {
     this.#noteForMoments(entry);
-    this.retag(entry, { ...tag, earlier: { until: ++this.clock, tag: entry.tag } });
+    this.retag(entry, changedTag(tag, { earlier: { until: ++this.clock, tag: entry.tag } }));
   }
 
   /** Says where a buffer's memory now is. */

@@ -16,6 +16,11 @@ export function newTag(category: Category, role: Role, layer: string | null, nam
   return { name, category, role, layer, earlier: null };
 }
 
+/** Not by spreading, which would give V8 another shape of tag to tell apart at every birth and death. */
+export function changedTag(tag: Tag, changes: Partial<Tag>): Tag {
+  return Object.assign(newTag(tag.category, tag.role, tag.layer, tag.name), changes);
+}
+
 export function tagAt(tag: Tag, clock: number): Tag {
   return tag.earlier && clock < tag.earlier.until ? tag.earlier.tag : tag;
 }

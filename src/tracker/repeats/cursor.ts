@@ -27,8 +27,8 @@ export class Cursor {
   /** V8 takes a field that has never changed for a constant, and deoptimizes when it does. So each is changed here. */
   constructor() {
     this.halt();
-    this.beginCycle(-1, [null]);
-    this.beginCycle(-1, [null]);
+    this.beginCycle(-1, []);
+    this.beginCycle(-1, []);
   }
 
   /** Moves on if the pattern's next event is this one. */
@@ -91,7 +91,7 @@ export class Cursor {
   }
 
   forgetBirths(): void {
-    this.dataIds = [null];
+    this.dataIds = [];
     this.births = 0;
   }
 

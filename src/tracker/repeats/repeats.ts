@@ -99,7 +99,7 @@ export class Repeats {
     this.#lastTicks = ticks;
     this.#start = { steps: recorder.steps, clock: ledger.clock, setting };
     this.rehearsal = null;
-    cursor.beginCycle(feed.latestId, [null]);
+    cursor.beginCycle(feed.latestId, []);
     if (pattern) {
       rehearsal.inferSurvivors();
       rehearsal.restoreSignatures();
