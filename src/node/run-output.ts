@@ -18,8 +18,8 @@ const REFRESH_SHARE = 300;
 const LONGEST_EARLY_WAIT_MS = 5000;
 
 /**
- * Not loaded until the first tensor. Launchers such as npm never need it, and so much code ahead of TF.js makes V8 set its heap
- * limits early and low, after which a CNN's arrays cause a full collection every few steps.
+ * Not loaded until the first tensor. Launchers such as npm never need it, and so much code ahead of TF.js makes V8 set
+ * its heap limits early and low, after which a CNN's arrays cause a full collection every few steps.
  */
 export function loadReporting(): typeof Reporting {
   return createRequire(import.meta.url)('./reporting.bundle.js');

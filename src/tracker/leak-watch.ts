@@ -103,7 +103,7 @@ export class LeakWatch {
   }
 
   /** Takes an entry out of its source's sample, since it is to stand for later tensors too. */
-  stopFollowing(entry: Entry): void {
+  leaveSample(entry: Entry): void {
     const { trace } = entry;
     if (!(trace instanceof Member) || this.#tracker.births.isOfVariable(entry)) return;
     trace.source.members.delete(trace);

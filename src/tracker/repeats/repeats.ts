@@ -103,7 +103,7 @@ export class Repeats {
     if (pattern) {
       rehearsal.inferSurvivors();
       rehearsal.restoreSignatures();
-      for (const { entry } of pattern.survivors) leaks.stopFollowing(entry);
+      for (const { entry } of pattern.survivors) leaks.leaveSample(entry);
       this.follower = new Follower(this.#tracker, pattern, dataIds);
       cursor.follow(pattern.events, pattern.backend);
       return;
