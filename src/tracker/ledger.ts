@@ -3,10 +3,17 @@ import type { Entry, TensorBuffer } from './entries.js';
 import { type Moment, Watermark } from './moments.js';
 import { changedTag, nameOf, rankOf, type Tag } from './tags.js';
 
-interface OffDevice {
+export interface OffDevice {
   device: string;
   gauge: string;
   bytes: number;
+}
+
+/** The bytes that are on their devices. */
+export function heldBytesOf(tensorBytes: number, offDevice: OffDevice[]): number {
+  let held = tensorBytes;
+  for (const { bytes } of offDevice) held -= bytes;
+  return held;
 }
 
 /** Spelled out, since a computed key costs several times as much, and this runs twice for every tensor. */
@@ -121,11 +128,8 @@ export class Ledger {
     if (isLive && offDevice) this.#offDeviceOf(device).bytes += buffer.bytes;
   }
 
-  /** The bytes that are on their devices. */
   get heldBytes(): number {
-    let held = this.bytes;
-    for (const { bytes } of this.offDevice) held -= bytes;
-    return held;
+    return heldBytesOf(this.bytes, this.offDevice);
   }
 
   *bornAfter(clock: number): Generator<Entry> {

@@ -1,9 +1,11 @@
 import type { ReadingDepth } from '../core/probe.js';
 import { ALLOCATED_AT_PEAK, type Reading, totalAllocated } from '../core/reading.js';
-import type { LineTotals, PhaseEnd, PointRecord, StepKind } from '../core/records.js';
+import type { PhaseEnd, PointRecord, StepKind } from '../core/records.js';
 import { AnatomyLog } from './anatomy-log.js';
 import { Census } from './census.js';
 import { Highlights } from './highlights.js';
+import { heldBytesOf, type OffDevice } from './ledger.js';
+import { LineLog } from './line-log.js';
 import { Moment, Watermark } from './moments.js';
 import type { Tracker } from './tracker.js';
 
@@ -39,10 +41,10 @@ export class Recorder {
   readonly #tracker: Tracker;
   readonly #census: Census;
   readonly #highlights: Highlights;
+  readonly #lines: LineLog;
   readonly #startMs: number;
   readonly #stepPeak = new Watermark();
   readonly #written = new WeakSet<Moment>();
-  readonly #writtenBuffers = new Map<LineTotals, number>();
   readonly #largest = { step: 0, bytes: -1, anatomy: new AnatomyLog(), writtenStep: 0, writtenBytes: -1 };
   readonly #highestPhase = { forward: -1, backward: -1 };
   #lastPoint = { ms: 0, clock: 0 };
@@ -57,6 +59,7 @@ export class Recorder {
     this.#tracker = tracker;
     this.#census = new Census(tracker.ledger, (record) => tracker.host.emit(record), tracker.origins);
     this.#highlights = new Highlights(tracker.ledger);
+    this.#lines = new LineLog(tracker.origins.stacks.lines, (record) => tracker.host.emit(record));
     this.#startMs = tracker.host.now();
   }
 
@@ -130,16 +133,14 @@ export class Recorder {
     this.#timeStep();
     if (ms - this.#lastWriteMs >= WRITE_EVERY_MS) {
       this.#lastWriteMs = ms;
-      this.#writeLines();
+      this.#lines.write();
     }
     this.#tracker.leaks.beforeRepeatedPoint(nowMs);
     this.#emitPoint(point, ms);
   }
 
-  readProbe(depth: ReadingDepth, tensorBytes: number, offDevice: { gauge: string; bytes: number }[]): Reading {
-    let heldBytes = tensorBytes;
-    for (const { bytes } of offDevice) heldBytes -= bytes;
-    const reading = this.#tracker.host.probe.read(depth, heldBytes);
+  readProbe(depth: ReadingDepth, tensorBytes: number, offDevice: OffDevice[]): Reading {
+    const reading = this.#tracker.host.probe.read(depth, heldBytesOf(tensorBytes, offDevice));
     for (const { gauge, bytes } of offDevice) reading[gauge] = bytes;
     return reading;
   }
@@ -283,16 +284,7 @@ export class Recorder {
       host.emit({ type: 'snapshot', label, step, offset: this.#census.offsetTo(moment), reading });
     }
     if (this.#largest.bytes > this.#largest.writtenBytes * ANATOMY_GROWTH) this.#writeAnatomy();
-    this.#writeLines();
-  }
-
-  #writeLines(): void {
-    const { host, origins } = this.#tracker;
-    const changed = [...origins.stacks.lines.values()].filter(
-      (line) => line.buffers !== (this.#writtenBuffers.get(line) ?? 0),
-    );
-    for (const line of changed) this.#writtenBuffers.set(line, line.buffers);
-    if (changed.length > 0) host.emit({ type: 'lines', lines: changed.map((line) => ({ ...line })) });
+    this.#lines.write();
   }
 
   #writeAnatomy(): void {

@@ -1,5 +1,6 @@
 import type { Reading } from '../../core/reading.js';
 import type { Entry } from '../entries.js';
+import type { OffDevice } from '../ledger.js';
 import type { PointFacts } from '../recorder.js';
 import type { Backend } from '../tfjs-types.js';
 import type { Tracker } from '../tracker.js';
@@ -13,7 +14,7 @@ export interface Stop {
   at: number;
   tensorBytes: number;
   /** Not counting those of `uploads` that turn out to be shared. */
-  offDevice: { device: string; gauge: string; bytes: number }[];
+  offDevice: OffDevice[];
   /**
    * The live buffers that were filled in JavaScript, by their births in this cycle or in the one before. Whether
    * TensorFlow shares one or copies it goes by its address, and so differs from step to step.

@@ -1,5 +1,6 @@
 import type { Reading } from '../../core/reading.js';
 import type { Entry, TensorBuffer } from '../entries.js';
+import type { OffDevice } from '../ledger.js';
 import type { Origin } from '../origins.js';
 import type { PointFacts } from '../recorder.js';
 import type { Tag } from '../tags.js';
@@ -20,7 +21,7 @@ interface NotedReading {
   at: number;
   tensorBytes: number;
   /** Without those of `uploads` that are shared. */
-  offDevice: { device: string; gauge: string; bytes: number }[];
+  offDevice: OffDevice[];
   uploads: TensorBuffer[];
 }
 
