@@ -1,6 +1,6 @@
 // Runs fresh processes in turns, one at a time. A shared machine's speed drifts by a third within seconds, which
 // swamps runs made one after another, and falls on these alike.
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, openSync, writeSync } from 'node:fs';
 import path from 'node:path';
@@ -11,7 +11,9 @@ import { fixtures } from '../../scripts/shell.mjs';
 import { newFolder, printedBy, shuffled } from './measure.mjs';
 
 const TURN_MS = 50;
-const ownClock = fileURLToPath(new URL('./own-clock.cjs', import.meta.url));
+const ownClock = path.join(newFolder(), 'own-clock.so');
+const ownClockSource = fileURLToPath(new URL('./own-clock.c', import.meta.url));
+execFileSync('cc', ['-O2', '-shared', '-fPIC', '-o', ownClock, ownClockSource, '-ldl']);
 const running = new Set();
 // A stopped process would otherwise outlast an interrupted benchmark.
 process.on('exit', () => {
@@ -22,23 +24,23 @@ process.on('SIGINT', () => process.exit(130));
 function startStopped(args) {
   const file = path.join(newFolder(), 'clock');
   const clock = openSync(file, 'w');
-  const stoppedMs = new Float64Array(1);
-  writeSync(clock, stoppedMs, 0, 8, 0);
-  const env = { ...process.env, TF_CPP_MIN_LOG_LEVEL: '3', BENCH_CLOCK: file };
-  const child = spawn(process.execPath, ['--require', ownClock, ...args], { cwd: fixtures, env });
+  const stoppedNs = new BigInt64Array(1);
+  writeSync(clock, stoppedNs, 0, 8, 0);
+  const env = { ...process.env, TF_CPP_MIN_LOG_LEVEL: '3', BENCH_CLOCK: file, LD_PRELOAD: ownClock };
+  const child = spawn(process.execPath, args, { cwd: fixtures, env });
   child.kill('SIGSTOP');
   running.add(child);
-  let stoppedAt = performance.now();
+  let stoppedAt = process.hrtime.bigint();
   const ended = Promise.all([text(child.stdout), text(child.stderr), once(child, 'exit')]);
   return {
     isRunning: () => child.exitCode === null && child.signalCode === null,
     async takeTurn() {
-      stoppedMs[0] += performance.now() - stoppedAt;
-      writeSync(clock, stoppedMs, 0, 8, 0);
+      stoppedNs[0] += process.hrtime.bigint() - stoppedAt;
+      writeSync(clock, stoppedNs, 0, 8, 0);
       child.kill('SIGCONT');
       await sleep(TURN_MS);
       child.kill('SIGSTOP');
-      stoppedAt = performance.now();
+      stoppedAt = process.hrtime.bigint();
     },
     async printed() {
       const [stdout, stderr, [status]] = await ended;
