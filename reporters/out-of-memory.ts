@@ -2,8 +2,8 @@ import { cwdOf, type Profile, snapshotLabelled } from '../src/core/profile.js';
 import { formatShape, type TensorRow } from '../src/core/snapshot.js';
 import { formatSite } from '../src/core/source-lines.js';
 import { formatBytes, formatCount } from '../src/core/units.js';
+import { type DrawTable, plainTable } from './columns.js';
 import { type Case, LIMIT_NAMES, wordingOf } from './out-of-memory-wording.js';
-import { smallTable } from './small-table.js';
 import { wrapped } from './wrapped.js';
 
 const HOLDERS = 4;
@@ -43,7 +43,7 @@ function describeRetries({ failure, failures, hasStranded }: Case): string {
   return count + (hasStranded ? stranded : '');
 }
 
-function holdersTable(profile: Profile, { failure, limitKind, cwd }: Case): string {
+function holdersTable(profile: Profile, { failure, limitKind, cwd }: Case, draw: DrawTable): string {
   const devices = snapshotLabelled(profile, failure ? 'oom' : 'peak')?.devices ?? [];
   const device = devices.find(({ device }) => device === failure?.device) ?? devices[0];
   const rows = device?.tensors.filter(({ bytes }) => bytes > LEAST_SHARE * device.tensorBytes).slice(0, HOLDERS) ?? [];
@@ -60,11 +60,11 @@ function holdersTable(profile: Profile, { failure, limitKind, cwd }: Case): stri
       ? ', after the error had left its scopes'
       : ''
     : ', at the last recorded peak';
-  return `  Largest holders${when}:\n${smallTable(rows.map(cells), 4)}`;
+  return `  Largest holders${when}:\n${draw(rows.map(cells), 4)}`;
 }
 
 /** The post-mortem, or nothing for a run that did not run out of memory. */
-export function renderOutOfMemory(profile: Profile): string {
+export function renderOutOfMemory(profile: Profile, draw: DrawTable = plainTable): string {
   const { outOfMemory } = profile;
   if (!outOfMemory) return '';
   const paragraph = (text: string): string => (text === '' ? '' : wrapped('  ', text));
@@ -80,7 +80,7 @@ export function renderOutOfMemory(profile: Profile): string {
   return [
     `Out of memory: ${title === cause ? cause : `${title} (${cause})`}\n`,
     ...sentences.map(paragraph),
-    holdersTable(profile, found),
+    holdersTable(profile, found, draw),
     paragraph(`Try: ${advice}`),
   ].join('');
 }

@@ -1,8 +1,9 @@
 import { getBorderCharacters, table } from 'table';
 import { printable } from '../src/core/printable.js';
+import type { DrawTable } from './columns.js';
 
-/** A few rows under a heading, with the first `textColumns` to the left and the figures to the right. Not for long lists. */
-export function smallTable(rows: readonly (readonly string[])[], textColumns = 1): string {
+/** For a terminal. Not for long lists. */
+export const smallTable: DrawTable = (rows, textColumns = 1) => {
   const columns = (rows[0] ?? []).map((_, at) => ({
     alignment: at < textColumns ? ('left' as const) : ('right' as const),
     paddingLeft: 2,
@@ -16,4 +17,4 @@ export function smallTable(rows: readonly (readonly string[])[], textColumns = 1
     drawVerticalLine: () => false,
   });
   return text.replace(/ +$/gm, '');
-}
+};

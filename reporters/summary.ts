@@ -5,10 +5,10 @@ import type { RunEnd } from '../src/core/records.js';
 import { allocatedOf, categoriesOf, type Snapshot, tensorBytesOf } from '../src/core/snapshot.js';
 import { shortPath } from '../src/core/source-lines.js';
 import { formatBytes, formatCount, formatShare } from '../src/core/units.js';
+import { type DrawTable, plainTable } from './columns.js';
 import { renderLeakVerdict } from './leak-verdict.js';
 import { renderOutOfMemory } from './out-of-memory.js';
 import { renderPeakLine } from './peak-line.js';
-import { smallTable } from './small-table.js';
 import { renderSurroundings } from './surroundings.js';
 
 function describeEnd(end: RunEnd | null): string {
@@ -35,7 +35,7 @@ function describeRun(profile: Profile, { run, devices, end }: Recording): string
   return `${printable(`${script}${worker}: ${count}${where}${run.planned ? ', in a dry run' : ''}`)}\n`;
 }
 
-function categoryTable(profile: Profile): string {
+function categoryTable(profile: Profile, draw: DrawTable): string {
   const peak = snapshotLabelled(profile, 'peak');
   if (!peak) return '';
   const rest = snapshotLabelled(profile, 'last') ?? snapshotLabelled(profile, 'exit');
@@ -46,7 +46,7 @@ function categoryTable(profile: Profile): string {
     share,
     rest ? formatBytes(bytesOf(rest)) : '',
   ];
-  return smallTable([
+  return draw([
     ['', peak.step === null ? 'at the peak' : `at the peak (step ${peak.step})`, '', rest ? 'at rest' : ''],
     ...CATEGORIES.map((category) =>
       row(category, (snapshot) => categoriesOf(snapshot)[category], formatShare(atPeak[category], totalOf(atPeak))),
@@ -56,7 +56,7 @@ function categoryTable(profile: Profile): string {
   ]);
 }
 
-function phaseTable(profile: Profile, { timeline }: Recording): string {
+function phaseTable(profile: Profile, { timeline }: Recording, draw: DrawTable): string {
   const trains = timeline.some(({ kind }) => kind !== 'sample' && kind !== 'predict');
   const titles = {
     initial: 'model load',
@@ -70,18 +70,18 @@ function phaseTable(profile: Profile, { timeline }: Recording): string {
       ? [[`after ${title}`, formatBytes(tensorBytesOf(snapshot)), formatBytes(allocatedOf(snapshot))]]
       : [];
   });
-  return rows.length === 0 ? '' : smallTable([['', 'tensors', 'allocated'], ...rows]);
+  return rows.length === 0 ? '' : draw([['', 'tensors', 'allocated'], ...rows]);
 }
 
 /** What a recorded run came to, on one screen. Empty for a profile that was read from text. */
-export function renderSummary(profile: Profile): string {
+export function renderSummary(profile: Profile, draw: DrawTable = plainTable): string {
   const { recording } = profile;
   if (!recording) return '';
   const sections = [
     renderPeakLine(recording) + describeRun(profile, recording) + describeEnd(recording.end),
-    renderOutOfMemory(profile),
-    categoryTable(profile),
-    phaseTable(profile, recording),
+    renderOutOfMemory(profile, draw),
+    categoryTable(profile, draw),
+    phaseTable(profile, recording, draw),
     renderSurroundings(profile),
     renderLeakVerdict(profile),
   ];
@@ -89,8 +89,8 @@ export function renderSummary(profile: Profile): string {
 }
 
 /** For standard error, when the run ends. */
-export function renderExitSummary(profile: Profile, reportPath: string): string {
+export function renderExitSummary(profile: Profile, reportPath: string, draw: DrawTable): string {
   const warnings = profile.warnings.map((warning) => `Warning: ${printable(warning)}\n`).join('');
   const report = printable(shortPath(reportPath, profile.recording?.run.cwd));
-  return `\n${renderSummary(profile)}${warnings}Report: ${report}\n`;
+  return `\n${renderSummary(profile, draw)}${warnings}Report: ${report}\n`;
 }

@@ -7,6 +7,7 @@ import { renderProfileHtml } from '../../reporters/html/profile-page.js';
 import { renderSnapshotText } from '../../reporters/memprofile.js';
 import { renderPprof } from '../../reporters/pprof.js';
 import { renderReportJson } from '../../reporters/report-json.js';
+import { smallTable } from '../../reporters/small-table.js';
 import { renderSummary } from '../../reporters/summary.js';
 import { InputError } from '../core/input-error.js';
 import { type Profile, selectSnapshot } from '../core/profile.js';
@@ -30,7 +31,8 @@ type View = (profile: Profile, snapshot: Snapshot) => { fields: object; text(): 
 const VIEWS: Record<(typeof BY)[number], View> = {
   tensor: (profile, snapshot) => ({
     fields: {},
-    text: () => (profile.recording ? `${renderSummary(profile)}\n` : '') + renderSnapshotText(profile, snapshot),
+    text: () =>
+      (profile.recording ? `${renderSummary(profile, smallTable)}\n` : '') + renderSnapshotText(profile, snapshot),
   }),
   category(profile, snapshot) {
     const byCategory = categoryView(snapshot);
