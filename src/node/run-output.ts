@@ -8,7 +8,7 @@ import type * as Reporting from './reporting.js';
 import { claimCapture } from './run-folder.js';
 import type { RunSettings } from './settings.js';
 
-const FLUSH_EVERY_MS = 100;
+const FLUSH_EVERY_MS = 400;
 /** These are rare, and the process may not live to the next point. */
 const URGENT: ReadonlySet<string> = new Set(['run', 'device', 'snapshot', 'oom', 'warning']);
 const REFRESH_EVERY_MS = 1000;
@@ -59,7 +59,8 @@ export class RunOutput {
   add(record: CaptureRecord): void {
     this.#waiting.push(record);
     if (record.type === 'point') {
-      if (record.timeMs < this.#nextFlushAt) return;
+      // Samples are paced already.
+      if (record.kind !== 'sample' && record.timeMs < this.#nextFlushAt) return;
       this.#nextFlushAt = record.timeMs + FLUSH_EVERY_MS;
       this.catchUp();
     } else if (URGENT.has(record.type)) {
