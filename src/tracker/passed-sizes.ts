@@ -9,7 +9,7 @@ interface Passed {
   /** The largest in the rounds before `round`, and the largest so far. */
   before: Extent | null;
   largest: Extent;
-  round: string;
+  round: number;
   earlierRounds: number;
 }
 
@@ -30,8 +30,11 @@ function largestOf(call: KernelCall, result: unknown): Tensor | undefined {
 /** The largest tensor that each op has handled at each place, which shows whether a failing one had grown. */
 export class PassedSizes {
   readonly #tracker: Tracker;
-  readonly #places = new Map<string, Passed>();
+  /** By where in the program, by layer, and by op. Spelling out one key would cost more than the rest together. */
+  readonly #places = new Map<string, Map<string | null, Map<string | null, Passed>>>();
   readonly #lines = new WeakMap<KnownStack, string>();
+  readonly #latestRound = { steps: 0, scope: 0, number: 0 };
+  #placeCount = 0;
   #kernels = 0;
 
   constructor(tracker: Tracker) {
@@ -46,13 +49,12 @@ export class PassedSizes {
     const tensor = largestOf(call, result);
     const { calls } = this.#tracker;
     if (!tensor || calls.op === null) return;
-    const key = this.#keyOf(calls.origin());
+    const where = this.#whereIs(calls.origin());
     const round = this.#round();
-    const passed = this.#places.get(key);
+    const passed = this.#passedAt(where);
     const extent = { elements: tensor.size, shape: tensor.shape };
     if (!passed) {
-      if (this.#places.size < MAX_PLACES)
-        this.#places.set(key, { before: null, largest: extent, round, earlierRounds: 0 });
+      this.#add(where, { before: null, largest: extent, round, earlierRounds: 0 });
       return;
     }
     this.#enter(passed, round);
@@ -65,7 +67,7 @@ export class PassedSizes {
     call: KernelCall | null,
     shape: readonly number[] | null,
   ): Record<'before' | 'now', Extent> | null {
-    const passed = this.#places.get(this.#keyOf(origin));
+    const passed = this.#passedAt(this.#whereIs(origin));
     if (!passed) return null;
     this.#enter(passed, this.#round());
     // With no steps, one earlier round may only be the same op earlier on the same line.
@@ -78,7 +80,20 @@ export class PassedSizes {
     return now.elements < LARGE_ELEMENTS && now.elements > before.elements ? null : { before, now };
   }
 
-  #enter(passed: Passed, round: string): void {
+  #passedAt(where: string): Passed | undefined {
+    const { calls, labels } = this.#tracker;
+    return this.#places.get(where)?.get(labels.place.layer)?.get(calls.op);
+  }
+
+  #add(where: string, passed: Passed): void {
+    if (this.#placeCount++ >= MAX_PLACES) return;
+    const { calls, labels } = this.#tracker;
+    const layers = this.#places.get(where) ?? new Map();
+    const ops = layers.get(labels.place.layer) ?? new Map();
+    this.#places.set(where, layers.set(labels.place.layer, ops.set(calls.op, passed)));
+  }
+
+  #enter(passed: Passed, round: number): void {
     if (passed.round === round) return;
     passed.before = passed.largest;
     passed.round = round;
@@ -86,10 +101,9 @@ export class PassedSizes {
   }
 
   /** Within a step, the user's lines are only those of the call that began it, such as one `fit` of several. */
-  #keyOf({ stack }: Origin): string {
-    const { calls, labels, steps } = this.#tracker;
-    const where = steps.phase === 'outside' ? this.#linesOf(stack) : steps.phase;
-    return `${calls.op}\0${labels.place.layer}\0${where}`;
+  #whereIs({ stack }: Origin): string {
+    const { phase } = this.#tracker.steps;
+    return phase === 'outside' ? this.#linesOf(stack) : phase;
   }
 
   /** All of the user's frames: a helper that makes tensors is another place for each of its callers. */
@@ -103,8 +117,13 @@ export class PassedSizes {
   }
 
   /** A step, or an outermost scope. One pass through a model's ever larger layers is not growth. */
-  #round(): string {
+  #round(): number {
     const { engine, recorder, ledger } = this.#tracker;
-    return `${recorder.steps}:${engine.state.scopeStack[0]?.id ?? -ledger.clock}`;
+    const latest = this.#latestRound;
+    const scope = engine.state.scopeStack[0]?.id ?? -ledger.clock;
+    if (recorder.steps === latest.steps && scope === latest.scope) return latest.number;
+    latest.steps = recorder.steps;
+    latest.scope = scope;
+    return ++latest.number;
   }
 }
