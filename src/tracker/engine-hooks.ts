@@ -15,7 +15,7 @@ function hookLifetimes(engine: Engine, tracker: Tracker): void {
     const known = state.numDataBuffers;
     track.call(engine, tensor, given);
     const backend = state.numDataBuffers > known ? (given ?? engine.backendInstance) : null;
-    if (!cursor.passesBirth(tensor, backend)) feed.born(tensor, backend);
+    if (!cursor.passesBirth(tensor, backend) && !cursor.passesAssign(tensor)) feed.born(tensor, backend);
   });
   const dying = feed.define((entry: Entry) => births.dying(entry));
   patches.replace(engine, 'disposeTensor', (dispose) => (tensor) => {

@@ -1,5 +1,5 @@
 import type { Backend, Tensor } from '../tfjs-types.js';
-import { BIRTH, CLONE, type Event, hashShape, KINDS, OLD } from './events.js';
+import { ASSIGN, BIRTH, CLONE, type Event, hashShape, KINDS, OLD } from './events.js';
 
 const NO_EVENT = Number.NaN;
 
@@ -20,7 +20,8 @@ export class Cursor {
   births = 1;
   // Not #private, which V8 reads by a slower way until it has optimized the reader.
   private codes = new Float64Array(0);
-  private shapes = new Int32Array(0);
+  /** The hash of a new tensor's shape, or the number of the birth that a variable's new value is of. */
+  private details = new Int32Array(0);
   private keys: unknown[] = [];
   private backend: object | null = {};
 
@@ -54,7 +55,7 @@ export class Cursor {
     const { at, births } = this;
     const { id, dtype, shape, dataId } = tensor;
     const isOnBackend = backend === this.backend;
-    const isSameShape = this.shapes[at] === hashShape(shape);
+    const isSameShape = this.details[at] === hashShape(shape);
     const isSameType = this.keys[at] === dtype;
     const isSameCode = this.codes[at] === (backend === null ? CLONE : BIRTH) + (id - this.base) * KINDS;
     const passes = isSameCode && isSameShape && isSameType && (isOnBackend || backend === null);
@@ -64,18 +65,31 @@ export class Cursor {
     return passes;
   }
 
+  /** A variable's new value must be that of the same birth in the cycle. */
+  passesAssign({ id, dataId }: Tensor): boolean {
+    const { at, births, dataIds } = this;
+    const isSameValue = dataIds[this.details[at] as number] === dataId;
+    const passes = this.codes[at] === ASSIGN + id * KINDS && isSameValue;
+    dataIds[births] = passes ? dataId : null;
+    this.births = births + (passes ? 1 : 0);
+    this.at = at + (passes ? 1 : 0);
+    return passes;
+  }
+
   /** The cycle's last event must need care, so that the cursor never runs past it. */
   follow(events: Event[], backend: Backend): void {
     const codes = new Float64Array(events.length);
-    const shapes = new Int32Array(events.length);
+    const details = new Int32Array(events.length);
     const keys: unknown[] = [];
     for (const { kind, code, id, key, shape, needsCare } of events) {
       const at = keys.push(key) - 1;
-      codes[at] = needsCare ? NO_EVENT : code + (code === kind + OLD ? id * KINDS : 0);
-      shapes[at] = shape;
+      if (needsCare) codes[at] = NO_EVENT;
+      else if (kind === ASSIGN) codes[at] = ASSIGN + id * KINDS;
+      else codes[at] = code + (code === kind + OLD ? id * KINDS : 0);
+      details[at] = kind === ASSIGN ? (code - ASSIGN) / KINDS : shape;
     }
     this.codes = codes;
-    this.shapes = shapes;
+    this.details = details;
     this.keys = keys;
     this.backend = backend;
     this.isOn = true;
@@ -83,7 +97,7 @@ export class Cursor {
 
   halt(): void {
     this.codes = Float64Array.of(NO_EVENT);
-    this.shapes = new Int32Array(1);
+    this.details = new Int32Array(1);
     this.keys = [null];
     this.backend = null;
     this.at = 0;

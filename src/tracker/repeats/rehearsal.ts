@@ -88,7 +88,7 @@ export class Rehearsal {
       return undefined;
     }
     const event = this.add(signal, kind, tensor.id, undefined);
-    event.needsCare = kind === ASSIGN || (finder?.needsCare ?? false);
+    event.needsCare = finder?.needsCare ?? false;
     cursor.dataIds[cursor.births++] = tensor.dataId;
     const isOffDevice = buffer.offDevice;
     const parent = !event.needsCare && isTensor(viewed) ? { id: viewed.id, isVariable: isVariable(viewed) } : null;
