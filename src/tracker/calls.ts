@@ -1,7 +1,7 @@
 import type { LineTotals } from '../core/records.js';
-import type { Frame } from '../core/source-lines.js';
 import type { Origin } from './origins.js';
 import { hashText } from './signatures.js';
+import type { KnownStack } from './stack-table.js';
 import type { Tracker } from './tracker.js';
 
 const OP_SUFFIX = '__op';
@@ -16,6 +16,15 @@ export interface Stretch {
   hash: number;
   /** No code but TF.js's runs in it. Null until one run has shown whether that is so. */
   isPlain: boolean | null;
+  /** TF.js's code in it may call the program's, so that only a whole run shows that, and not its first op. */
+  callsBack: boolean;
+}
+
+/** A stretch that is running for the first time. */
+interface Trial {
+  stretch: Stretch;
+  origin: Origin;
+  isPlain: boolean;
 }
 
 interface Op {
@@ -43,8 +52,7 @@ export class Calls {
   /** Tells the next scope from its like, when `tidy` has said what it will run. 0 for one that is opened by hand. */
   #nextScopeHash = 0;
   #stretchOrigin: Origin | null = null;
-  /** The stretch that is running for the first time. */
-  #trial: { caller: Frame | undefined; isPlain: boolean } | null = null;
+  #trial: Trial | null = null;
   #work = 0;
   #lastLine: LineTotals | null = null;
   /** The `tidy` calls that are running, those of them that are long, and those that were running at the last check. */
@@ -138,12 +146,13 @@ export class Calls {
       };
     }
     const outer = this.#trial;
-    const trial = { caller: origin.stack.caller, isPlain: true };
+    const trial = { stretch, origin, isPlain: true };
     const { clock } = ledger;
     this.#trial = trial;
     return () => {
       this.#trial = outer;
-      if (outer && (!trial.isPlain || outer.caller !== trial.caller)) outer.isPlain = false;
+      this.#stretchOrigin = null;
+      if (outer && (!trial.isPlain || outer.origin.stack.caller !== origin.stack.caller)) outer.isPlain = false;
       if (ledger.clock > clock) stretch.isPlain = trial.isPlain;
     };
   }
@@ -151,7 +160,7 @@ export class Calls {
   end(): void {
     const { ledger, recorder, labels, steps, leaks } = this.#tracker;
     const stack = this.#origin?.stack;
-    if (stack && this.#trial && stack.caller !== this.#trial.caller) this.#trial.isPlain = false;
+    if (stack && this.#trial) this.#judge(this.#trial, stack);
     const line = stack?.line;
     const call = stack?.call;
     if (call && call.lastWork !== this.#work && !call.makesWeights) {
@@ -170,6 +179,11 @@ export class Calls {
     leaks.opEnded(stack);
     this.#endWork();
     recorder.tick(this.#outsideEveryScope);
+  }
+
+  #judge(trial: Trial, { caller }: KnownStack): void {
+    if (caller !== trial.origin.stack.caller) trial.isPlain = false;
+    else if (trial.isPlain && !trial.stretch.callsBack) this.#stretchOrigin = trial.origin;
   }
 
   #endWork(): void {

@@ -6,7 +6,7 @@ import type { Engine, Tensor } from './tfjs-types.js';
 import type { Tracker } from './tracker.js';
 
 /** A custom gradient's tensors go to the line of the gradient call too. */
-const BACKWARD: Stretch = { hash: hashText('backward'), isPlain: true };
+const BACKWARD: Stretch = { hash: hashText('backward'), isPlain: true, callsBack: true };
 
 function hookPasses(engine: Engine, tracker: Tracker): void {
   const { patches, feed, steps, labels, calls, ledger, leaks } = tracker;

@@ -81,7 +81,7 @@ export class LayerHooks {
     let place = this.#places.get(layer);
     if (!place) {
       const path = parent === null ? String(layer.name) : `${parent}/${layer.name}`;
-      place = { ...newPlace(path), hash: hashText(path), isPlain: null };
+      place = { ...newPlace(path), hash: hashText(path), isPlain: null, callsBack: true };
       this.#places.set(layer, place);
     }
     return place;

@@ -36,7 +36,7 @@ export class OptimizerHooks {
     this.#hooked.add(prototype);
     const { patches, feed } = this.#tracker;
     if (Object.hasOwn(prototype, 'applyGradients')) {
-      const stretch: Stretch = { hash: hashText('update'), isPlain: null };
+      const stretch: Stretch = { hash: hashText('update'), isPlain: null, callsBack: false };
       patches.beside<Optimizer>(prototype, 'applyGradients', (optimizer, [gradients]) => {
         this.#nameGradients(gradients as Gradients);
         return feed.enter(this.#updateBegan, optimizer, stretch);
