@@ -49,10 +49,6 @@ export class LeakWatch {
     this.#writtenMs = this.#startMs;
   }
 
-  get sourceCount(): number {
-    return this.#sources.all.length;
-  }
-
   watchEngine(engine: Engine): void {
     const { patches, host } = this.#tracker;
     patches.onUndo(host.callers.start());

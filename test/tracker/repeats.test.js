@@ -342,3 +342,13 @@ test('a tensor of a followed step is not kept alive', native, async () => {
     assert.equal(finish().steps, 8);
   });
 });
+
+test(
+  "fit's steps are followed from the fourth, though its running total is made another way at first",
+  native,
+  async () => {
+    const fit = () => newMlp().fit(tf.ones([80, 32]), tf.ones([80, 2]), { batchSize: 8, verbose: 0 });
+    // The last is followed by the epoch's end, and not by another batch.
+  assert.equal(await followedSteps('tensorflow', fit), 10 - 3 - 1);
+  },
+);

@@ -6,7 +6,7 @@ import type { Backend } from '../tfjs-types.js';
 import type { Tracker } from '../tracker.js';
 import type { Birth, Event } from './events.js';
 import type { Inherited, Rehearsal } from './rehearsal.js';
-import { type Tallies, talliesSince } from './tallies.js';
+import { succeed, type Tallies, talliesSince } from './tallies.js';
 
 /** A place in a cycle where memory is read. */
 export interface Stop {
@@ -67,7 +67,7 @@ export function patternOf(rehearsal: Rehearsal, tracker: Tracker): Pattern | nul
   const period = feed.latestId - base;
   const point = numberedPoint(rehearsal);
   const tallies = talliesSince(rehearsal.tallies, tracker);
-  if (!backend || !point || !tallies || ledger.bytes !== rehearsal.bytes || ledger.moments.length > 0) return null;
+  if (!backend || !point || ledger.bytes !== rehearsal.bytes || ledger.moments.length > 0) return null;
 
   const born: Birth[] = [];
   const birthOf = new Map<number, number>();
@@ -89,7 +89,8 @@ export function patternOf(rehearsal: Rehearsal, tracker: Tracker): Pattern | nul
     entry.id - (births.isOfVariable(entry) ? 0 : period) === earlier?.entry.id &&
     entry.buffer.firstId > base &&
     entry.buffer.firstId - period === earlier.entry.buffer.firstId &&
-    isAlike(entry, earlier);
+    isAlike(entry, earlier) &&
+    succeed(tallies, earlier.entry, entry);
   if (survivors.length !== replaced.length) return null;
   if (!survivors.every(({ entry }, at) => replaces(entry, replaced[at]))) return null;
 

@@ -1,4 +1,5 @@
 import type { LineTotals } from '../../core/records.js';
+import type { Entry } from '../entries.js';
 import type { Source } from '../leaks/source.js';
 import type { Call } from '../stack-table.js';
 import type { Tracker } from '../tracker.js';
@@ -9,17 +10,11 @@ export interface Tallies {
   lines: { line: LineTotals; buffers: number; bytes: number }[];
   calls: { call: Call; repeats: number }[];
   sources: { source: Source; rounds: number; freed: number; age: number; uses: number }[];
-  /** The calls and the sources that there were. */
-  known: number;
-}
-
-function knownTo({ origins, leaks }: Tracker): number {
-  return origins.stacks.calls.size + leaks.sourceCount;
 }
 
 export function takeTallies(tracker: Tracker): Tallies {
   const { stacks } = tracker.origins;
-  const tallies: Tallies = { clock: tracker.ledger.clock, lines: [], calls: [], sources: [], known: knownTo(tracker) };
+  const tallies: Tallies = { clock: tracker.ledger.clock, lines: [], calls: [], sources: [] };
   for (const line of stacks.lines.values()) {
     tallies.lines.push({ line, buffers: line.buffers, bytes: line.allocatedBytes });
   }
@@ -33,32 +28,50 @@ export function takeTallies(tracker: Tracker): Tallies {
   return tallies;
 }
 
-/** Leaves out the totals that have not moved. Null where there are new ones. */
-export function talliesSince(before: Tallies, tracker: Tracker): Tallies | null {
-  if (knownTo(tracker) !== before.known) return null;
+/** Leaves out the totals that have not moved. Lines and calls are only ever added, and so keep their places. */
+export function talliesSince(before: Tallies, tracker: Tracker): Tallies {
+  const now = takeTallies(tracker);
+  const sourcesBefore = new Map(before.sources.map((tally) => [tally.source, tally]));
+  const lines = now.lines.map(({ line, buffers, bytes }, at) => ({
+    line,
+    buffers: buffers - (before.lines[at]?.buffers ?? 0),
+    bytes: bytes - (before.lines[at]?.bytes ?? 0),
+  }));
+  const calls = now.calls.map(({ call, repeats }, at) => ({
+    call,
+    repeats: repeats - (before.calls[at]?.repeats ?? 0),
+  }));
+  const sources = now.sources.map(({ source, rounds, freed, age, uses }) => {
+    const earlier = sourcesBefore.get(source) ?? { rounds: 0, freed: 0, age: 0, uses: 0 };
+    return {
+      source,
+      rounds: rounds - earlier.rounds,
+      freed: freed - earlier.freed,
+      age: age - earlier.age,
+      uses: Math.max(0, uses - earlier.uses),
+    };
+  });
   return {
-    known: 0,
-    clock: tracker.ledger.clock - before.clock,
-    lines: before.lines
-      .filter(({ line, buffers }) => line.buffers !== buffers)
-      .map(({ line, buffers, bytes }) => ({
-        line,
-        buffers: line.buffers - buffers,
-        bytes: line.allocatedBytes - bytes,
-      })),
-    calls: before.calls
-      .filter(({ call, repeats }) => call.repeats !== repeats)
-      .map(({ call, repeats }) => ({ call, repeats: call.repeats - repeats })),
-    sources: before.sources
-      .filter(({ source, rounds, uses }) => source.rounds !== rounds || source.usesSinceRise > uses)
-      .map(({ source, rounds, freed, age, uses }) => ({
-        source,
-        rounds: source.rounds - rounds,
-        freed: source.freed - freed,
-        age: source.age - age,
-        uses: Math.max(0, source.usesSinceRise - uses),
-      })),
+    clock: now.clock - before.clock,
+    lines: lines.filter(({ buffers }) => buffers !== 0),
+    calls: calls.filter(({ repeats }) => repeats !== 0),
+    sources: sources.filter(({ rounds, uses }) => rounds !== 0 || uses !== 0),
   };
+}
+
+/**
+ * A running total, such as `fit` keeps of the loss, is first made by another call than later. From now on its own source
+ * frees what it makes. Says whether that is all that will differ, which takes the two to have been alive at once.
+ */
+export function succeed(tallies: Tallies, earlier: Entry, later: Entry): boolean {
+  const [from, to] = [earlier.origin.stack.call.source, later.origin.stack.call.source];
+  if (from === to) return true;
+  const [elder, heir] = [from, to].map((wanted) => tallies.sources.find(({ source }) => source === wanted));
+  const settledAt = to?.count.climb?.last.clock ?? Infinity;
+  if (!heir || !from || earlier.died <= settledAt || (elder?.rounds ?? 0) > 0) return false;
+  tallies.sources = tallies.sources.filter((tally) => tally !== elder);
+  heir.freed++;
+  return true;
 }
 
 export function addTallies(cycle: Tallies, { ledger, calls }: Tracker): void {
