@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { plainTable } from '../../dist/reporters/columns.js';
+import { smallTable } from '../../dist/reporters/small-table.js';
 import { renderSummary } from '../../dist/reporters/summary.js';
 import { MadeUpRun } from '../support/made-up-runs.js';
 
@@ -13,4 +15,13 @@ test('a run with no finished step says whether one had begun', () => {
   assert.match(summary(), /^train\.js: last seen in its first step on the tensorflow backend$/m);
   run.add({ type: 'end', exitCode: 1, signal: null, error: 'no' });
   assert.match(summary(), /^train\.js: ended in its first step on the tensorflow backend$/m);
+});
+
+test("a file's tables are drawn as the terminal's are", () => {
+  const rows = [
+    ['', 'line', 'at the peak', ''],
+    ['parameter', 'a\nb.js:1', '1.00 KiB', '5%'],
+    ['all', '', '120.00 MiB', ''],
+  ];
+  for (const textColumns of [1, 2]) assert.equal(plainTable(rows, textColumns), smallTable(rows, textColumns));
 });
