@@ -39,6 +39,7 @@ export class LayerHooks {
     const applied = feed.defineCall((layer: Layer, hasData: boolean) => this.#apply(layer, hasData));
     const trainingPrepared = feed.defineCall((model: Layer) => () => this.#prepareTraining(model));
     const noteCaller: Hook = () => void tracker.origins.noteCaller();
+    const noteTrainer: Hook = () => void tracker.origins.noteTrainer();
     this.#stepHooks = {
       apply: (layer, args) => {
         const hasData = isTensor(Array.isArray(args[0]) ? args[0][0] : args[0]);
@@ -48,16 +49,16 @@ export class LayerHooks {
       predictLoop: predict,
       testLoop: predict,
       makeTrainFunction: (model) => feed.enter(trainingPrepared, model),
-      trainOnBatch: noteCaller,
+      trainOnBatch: noteTrainer,
     };
     this.#hooks = {
       addWeight: (layer) => (weight) => this.#nameWeight(weight as LayerWeight | undefined, layer),
       compile: (model) => () => this.#prepareTraining(model),
       fit: (model, args) => {
         this.#noteInputs(args.slice(0, 2));
-        return noteCaller(model, args);
+        return noteTrainer(model, args);
       },
-      fitDataset: noteCaller,
+      fitDataset: noteTrainer,
       evaluateDataset: noteCaller,
       save: noteCaller,
     };

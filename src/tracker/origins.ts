@@ -1,7 +1,7 @@
 import { type Stack, userFrameOf } from '../core/source-lines.js';
 import type { TrackerHost } from './host.js';
 import type { Repeats } from './repeats/repeats.js';
-import { Signatures } from './signatures.js';
+import { hashText, Signatures } from './signatures.js';
 import { type KnownStack, StackTable } from './stack-table.js';
 
 /** Where a tensor was made. */
@@ -119,6 +119,16 @@ export class Origins {
     this.#host.callers.noteEntry();
     const frames = this.#host.captureFrames();
     if (frames.some((frame) => frame.owner === 'user')) this.#caller = frames;
+  }
+
+  /** As `noteCaller`, for one that trains. What was learnt of another line's training does not hold for this one's. */
+  noteTrainer(): void {
+    this.noteCaller();
+    const frame = userFrameOf(this.#caller);
+    const trainer = frame ? (hashText(frame.file) >> 2) ^ frame.line : 0;
+    if (trainer === this.signatures.trainer) return;
+    this.#repeats.interrupt();
+    this.signatures.trainer = trainer;
   }
 
   /** The id of an origin's stack in the capture, where it is written at first use. */

@@ -24,16 +24,19 @@ export class Signatures {
   /** Of the latest call. The rough one looks back less far, and repeats even where the program branches at random. */
   exact = 0;
   rough = 0;
+  /** A hash of the line that last began some training. Two calls of `fit` differ in nothing else. */
+  trainer = 0;
   readonly #levels: Level[] = [];
   #level: Level = { scope: 0, recent: 0, latest: 0 };
 
   call(hash: number): void {
     const level = this.#level;
+    const scope = level.scope + this.trainer;
     level.recent = (level.recent << 1) ^ hash;
     level.latest = (level.latest << 8) ^ hash;
     // Shifted to stay a small integer, which V8 does not box.
-    this.exact = mix(level.scope, level.recent) >> 1;
-    this.rough = mix(level.scope, level.latest) >> 1;
+    this.exact = mix(scope, level.recent) >> 1;
+    this.rough = mix(scope, level.latest) >> 1;
   }
 
   enter(hash: number): void {
