@@ -1,6 +1,7 @@
 // The hooks that run for every tensor and every op. Each asks the cursor first, and allocates nothing.
 import type { Entry } from './entries.js';
 import { hasCostlyAttributes } from './leaks/buildups.js';
+import { hashFunction } from './signatures.js';
 import { type Engine, isTensor, type KernelCall } from './tfjs-types.js';
 import type { Tracker } from './tracker.js';
 import { uninlined } from './uninlined.js';
@@ -58,14 +59,12 @@ function hookTidies(engine: Engine, tracker: Tracker): void {
     const { phase } = steps;
     return calls.op === null && labels.place === labels.nowhere && (phase === 'outside' || phase === 'forward');
   };
-  // The length of its source tells most functions apart, and V8 gives the source without copying it.
-  const start = uninlined((body: object) =>
-    feed.send(started, isUsers() ? Function.prototype.toString.call(body).length : TFJS_TIDY),
-  );
+  const start = uninlined((body: object) => feed.send(started, isUsers() ? hashFunction(body) : TFJS_TIDY));
   patches.replace(engine, 'tidy', (tidy) => (nameOrFn, fn) => {
     const body = fn ?? nameOrFn;
     if (typeof body !== 'function') return tidy.call(engine, nameOrFn, fn);
-    if (!cursor.passes(started, TFJS_TIDY)) start(body);
+    const passes = cursor.passes(started, TFJS_TIDY) || (cursor.isOn && cursor.passes(started, hashFunction(body)));
+    if (!passes) start(body);
     try {
       return tidy.call(engine, nameOrFn, fn);
     } finally {

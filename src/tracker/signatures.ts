@@ -16,6 +16,11 @@ export function hashText(text: string): number {
   return hash;
 }
 
+/** The length of its source tells most functions apart, and V8 gives the source without copying it. */
+export function hashFunction(body: object): number {
+  return Function.prototype.toString.call(body).length;
+}
+
 /**
  * Tells calls apart with no stack, by the scopes around them and the calls before them.
  * Only a window of earlier calls counts, so a loop of any length soon repeats its signatures.
