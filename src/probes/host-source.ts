@@ -9,7 +9,7 @@ const HOST_EVERY_MS = 1000;
 
 /** The process's own gauges as the clock allows, and the host's once a second. What is not read is left out. */
 export function hostSource(host: HostMemory): Source {
-  const allowance = new Allowance(0.001, 2);
+  const allowance = new Allowance(0.0005, 1);
   const pacedRss = new PacedReading(() => process.memoryUsage.rss(), {
     usual: 0.05,
     pressed: 0.05,

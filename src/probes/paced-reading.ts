@@ -26,7 +26,7 @@ const NEGLIGIBLE_BYTES = 64 * 1024;
 export class PacedReading<Value> {
   readonly #read: (depth: ReadingDepth) => Value;
   readonly #tolerance: Tolerance;
-  readonly #allowances = { cheap: new Allowance(0.002, 3), full: new Allowance(0.004, 5) };
+  readonly #allowances = { cheap: new Allowance(0.001, 2), full: new Allowance(0.004, 5) };
   readonly #forNewLevels = new Allowance(0.02, 300);
   /** Oldest first. */
   readonly #earlier: Paced<Value>[] = [];
