@@ -68,6 +68,8 @@ export class RunOutput {
     } else {
       // Only a point is sure not to change while it waits.
       this.#takeWaiting();
+      // These are paced as the flushes are, and one batch costs less than two.
+      if (record.type === 'lines') this.#nextFlushAt = 0;
     }
   }
 

@@ -135,8 +135,8 @@ class Session implements ActiveSession {
     this.#tracker = tracker;
     this.#onTracker?.(tracker);
     const whenIdle = (): void => {
-      tracker.idle();
-      if (!this.#hasFailed) this.#guard(() => this.#output?.catchUp());
+      const isRepeating = tracker.idle();
+      if (!isRepeating && !this.#hasFailed) this.#guard(() => this.#output?.catchUp());
     };
     this.#timer = setInterval(whenIdle, IDLE_CHECK_MS).unref();
   }

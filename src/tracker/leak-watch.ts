@@ -167,11 +167,11 @@ export class LeakWatch {
   }
 
   /** For a step that repeated the last, and left no new tensor behind. */
-  beforeRepeatedPoint(nowMs: number): void {
+  beforeRepeatedPoint(isWriteDue: boolean): void {
     const now = this.#progress();
     this.points++;
     if (this.#collections.isSampleDue(now.iterations)) this.#collections.sampleMemory(now, false);
-    if (nowMs - this.#writtenMs >= this.#limits.writeEveryMs) this.#write(false);
+    if (isWriteDue) this.#write(false);
   }
 
   idle(): void {

@@ -125,17 +125,17 @@ export class Recorder {
 
   /** Ends a step that went as the last one did, while the ledger stood still and its clock moved by `ticks`. */
   repeatStep(ticks: number, point: PointFacts<Reading>): void {
-    const nowMs = this.#tracker.host.now();
-    const ms = nowMs - this.#startMs;
+    const ms = this.#elapsedMs();
     this.steps++;
     this.#lastPoint.ms = ms;
     this.#lastPoint.clock += ticks;
     this.#timeStep();
-    if (ms - this.#lastWriteMs >= WRITE_EVERY_MS) {
+    const isWriteDue = ms - this.#lastWriteMs >= WRITE_EVERY_MS;
+    if (isWriteDue) {
       this.#lastWriteMs = ms;
       this.#lines.write();
     }
-    this.#tracker.leaks.beforeRepeatedPoint(nowMs);
+    this.#tracker.leaks.beforeRepeatedPoint(isWriteDue);
     this.#emitPoint(point, ms);
   }
 

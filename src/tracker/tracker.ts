@@ -71,17 +71,19 @@ export class Tracker {
     this.feed.send(this.#marked, null);
   }
 
-  /** For a timer: writes what a program that has gone idle did last. */
-  idle(): void {
-    this.patches.shield(() => {
+  /** For a timer: writes what a program that has gone idle did last. Says whether it is still repeating its steps. */
+  idle(): boolean {
+    const isRepeating = this.patches.shield(() => {
       const wasFollowing = this.repeats.follower !== null;
-      if (this.repeats.isBusy()) return;
+      if (this.repeats.isBusy()) return wasFollowing;
       // A step that was caught up on only now seems to have finished its work just now.
       if (wasFollowing) this.steps.end();
       else this.steps.endIfIdle();
       if (this.steps.done === null) this.recorder.catchUp();
       this.leaks.idle();
+      return false;
     });
+    return isRepeating ?? false;
   }
 
   /** Writes the last records, and takes every hook off. */
