@@ -30,7 +30,7 @@ test('a slow reading takes a small share of a long run, and every carried value 
     assert.equal(carried, reads === before);
     assert.ok(Math.abs(value.level - level) < 0.01 * level);
   }
-  assert.ok(reads > 30 && reads < 0.005 * clock.ms, `${reads} reads in ${clock.ms} ms`);
+  assert.ok(reads > 15 && reads < 0.0025 * clock.ms, `${reads} reads in ${clock.ms} ms`);
   assert.equal(paced.at('exact', level).carried, false);
   assert.equal(paced.at('cheap', 500 * MIB).carried, false);
 });
