@@ -1,5 +1,6 @@
 // It is loaded by programs that are not being profiled, so it loads the profiler only when asked to.
 import { createRequire } from 'node:module';
+import type * as Bundles from './bundles.js';
 import type * as Profiler from './profiler.js';
 
 /** What a profiled run came to. */
@@ -32,6 +33,11 @@ export function setActiveSession(session: ActiveSession | null): void {
   Object.defineProperty(globalThis, SLOT, { value: session, configurable: true });
 }
 
+/** Not imported, so that every bundle shares one copy. */
+export function bundles(): typeof Bundles {
+  return createRequire(import.meta.url)('#bundles');
+}
+
 export function loadProfiler(): typeof Profiler {
-  return createRequire(import.meta.url)('#profiler');
+  return bundles().load('profiler');
 }

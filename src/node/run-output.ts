@@ -1,8 +1,8 @@
-import { createRequire } from 'node:module';
 import { threadId } from 'node:worker_threads';
 import type { Profile } from '../core/profile.js';
 import type { CaptureRecord } from '../core/records.js';
 import { ProfileReducer } from '../core/reducer.js';
+import { bundles } from './active-session.js';
 import { CaptureFile } from './capture-file.js';
 import type * as Reporting from './reporting.js';
 import { claimCapture } from './run-folder.js';
@@ -22,7 +22,7 @@ const LONGEST_EARLY_WAIT_MS = 5000;
  * its heap limits early and low, after which a CNN's arrays cause a full collection every few steps.
  */
 export function loadReporting(): typeof Reporting {
-  return createRequire(import.meta.url)('./reporting.bundle.js');
+  return bundles().load('reporting');
 }
 
 /** Takes one process's records to its capture, and keeps the reports beside it up to date. */

@@ -5,11 +5,12 @@ import { messageOf } from '../core/input-error.js';
 import type { Profile } from '../core/profile.js';
 import type { CaptureRecord, RunEnd } from '../core/records.js';
 import { isReservedLabel } from '../core/snapshot-shelf.js';
+import { attempt } from '../probes/attempt.js';
 import { createProbe } from '../probes/probe.js';
 import { isSupportedEngine, whenEngineLoads } from '../tracker/engine-watch.js';
 import { type Engine, isTensor } from '../tracker/tfjs-types.js';
 import { Tracker } from '../tracker/tracker.js';
-import { type ActiveSession, activeSession, type RunResult, setActiveSession } from './active-session.js';
+import { type ActiveSession, activeSession, bundles, type RunResult, setActiveSession } from './active-session.js';
 import { nodeHost } from './node-host.js';
 import { captureFolders, newRun, sayNothingRecorded } from './run-folder.js';
 import { loadReporting, RunOutput } from './run-output.js';
@@ -81,7 +82,8 @@ class Session implements ActiveSession {
 
   readonly #onExit = (code: number): void => {
     const exitCode = Number(process.exitCode ?? code);
-    this.#end({ exitCode, signal: null, error: exitCode === 0 ? null : this.#uncaught });
+    const result = this.#end({ exitCode, signal: null, error: exitCode === 0 ? null : this.#uncaught });
+    if (result) attempt(() => bundles().keepBytecode());
   };
 
   readonly #onUncaught = (error: unknown): void => {

@@ -1,13 +1,13 @@
 // Says whether the route to TensorFlow's allocator is safe for one binding, by trying it in a child process.
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { mkdirSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
-import { homedir } from 'node:os';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { attempt } from './attempt.js';
 import { loadKoffi } from './koffi.js';
 import type { Allocators } from './tf-allocators.js';
+import { withCached, writeCached } from './user-cache.js';
 
 /** What TensorFlow takes from malloc beyond its tensors' data, as the child measured it. */
 export interface MallocOverhead {
@@ -73,28 +73,18 @@ function runChild(binding: string): Proof | null {
   return status === 0 ? parseProof(stdout) : null;
 }
 
-function cacheFile(key: string): string {
-  return path.join(process.env.XDG_CACHE_HOME || path.join(homedir(), '.cache'), 'tfjs-memlab', `proof-${key}.json`);
-}
-
-function save(file: string, proof: Proof): void {
-  const draft = `${file}.${process.pid}`;
-  mkdirSync(path.dirname(file), { recursive: true });
-  writeFileSync(draft, JSON.stringify(proof));
-  renameSync(draft, file);
-}
-
 /** `afresh` passes over what is cached, for when this process has shown that it no longer holds. */
 export function proveRoute(binding: string, afresh = false): Proof {
   if (process.platform !== 'linux' || process.arch !== 'x64') return { refusal: 'that takes Linux on x86-64' };
   const koffi = loadKoffi();
   if (!koffi) return { refusal: 'the optional package koffi is not installed' };
   const key = keyOf(binding, koffi.version);
-  let proof = afresh ? null : (known.get(key) ?? attempt(() => parseProof(readFileSync(cacheFile(key), 'utf8'))));
+  const cacheName = `proof-${key}.json`;
+  let proof = afresh ? null : (known.get(key) ?? parseProof(withCached(cacheName, String)));
   if (!proof) {
     const found = runChild(binding);
     // A child that failed is not cached: it may only have found the card full.
-    if (found) attempt(() => save(cacheFile(key), found));
+    if (found) writeCached(cacheName, JSON.stringify(found));
     proof = found ?? { refusal: 'a trial in a child process failed' };
   }
   known.set(key, proof);

@@ -27,7 +27,11 @@ test('the route is proven before the binding loads, once, and again if the cache
   };
   assert.equal(await run(), 'child, binding loaded: false\n');
   assert.equal(await run(), '');
-  const file = path.join(cache, 'tfjs-memlab', readdirSync(path.join(cache, 'tfjs-memlab'))[0]);
+  const folder = path.join(cache, 'tfjs-memlab');
+  const file = path.join(
+    folder,
+    readdirSync(folder).find((name) => name.startsWith('proof-')),
+  );
   const proof = readFileSync(file, 'utf8');
   for (const wrong of ['{"kind":', '{"kind":"gpu","overhead":null}']) {
     writeFileSync(file, wrong);

@@ -349,6 +349,6 @@ test(
   async () => {
     const fit = () => newMlp().fit(tf.ones([80, 32]), tf.ones([80, 2]), { batchSize: 8, verbose: 0 });
     // The last is followed by the epoch's end, and not by another batch.
-  assert.equal(await followedSteps('tensorflow', fit), 10 - 3 - 1);
+    assert.equal(await followedSteps('tensorflow', fit), 10 - 3 - 1);
   },
 );
