@@ -1,7 +1,6 @@
 // Finishes the work of a profiled process that could not: one that was killed, or a worker that was terminated.
 import { appendFileSync, closeSync, fstatSync, openSync, readSync, truncateSync } from 'node:fs';
 import path from 'node:path';
-import { smallTable } from '../../reporters/small-table.js';
 import { renderExitSummary } from '../../reporters/summary.js';
 import { messageOf } from '../core/input-error.js';
 import { diedOfMemory } from '../core/oom/deaths.js';
@@ -51,7 +50,7 @@ export function recoverCapture(dir: string, settings: RunSettings, end: RunEnd, 
     else if (diedOfMemory(death, recording.latest)) append(capture, [death]);
     const profile = openProfile(capture);
     const reportPath = new ReportFiles(dir, settings.runId).finish(profile);
-    if (settings.printsSummary) writeStderr(renderExitSummary(profile, reportPath, smallTable));
+    if (settings.printsSummary) writeStderr(renderExitSummary(profile, reportPath));
   } catch (error) {
     say(`cannot write the report of ${capture} (${messageOf(error)})`);
   }
