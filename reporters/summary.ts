@@ -9,6 +9,7 @@ import { type DrawTable, plainTable } from './columns.js';
 import { renderLeakVerdict } from './leak-verdict.js';
 import { renderOutOfMemory } from './out-of-memory.js';
 import { renderPeakLine } from './peak-line.js';
+import { smallTable } from './small-table.js';
 import { renderSurroundings } from './surroundings.js';
 
 function describeEnd(end: RunEnd | null): string {
@@ -89,8 +90,8 @@ export function renderSummary(profile: Profile, draw: DrawTable = plainTable): s
 }
 
 /** For standard error, when the run ends. */
-export function renderExitSummary(profile: Profile, reportPath: string, draw: DrawTable): string {
+export function renderExitSummary(profile: Profile, reportPath: string): string {
   const warnings = profile.warnings.map((warning) => `Warning: ${printable(warning)}\n`).join('');
   const report = printable(shortPath(reportPath, profile.recording?.run.cwd));
-  return `\n${renderSummary(profile, draw)}${warnings}Report: ${report}\n`;
+  return `\n${renderSummary(profile, smallTable)}${warnings}Report: ${report}\n`;
 }

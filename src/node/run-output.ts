@@ -17,10 +17,7 @@ const REFRESH_SHARE = 300;
 /** Until the run has warmed up, a refresh is slow for reasons that will not last. */
 const LONGEST_EARLY_WAIT_MS = 5000;
 
-/**
- * Not loaded until the first tensor. Launchers such as npm never need it, and so much code ahead of TF.js makes V8 set
- * its heap limits early and low, after which a CNN's arrays cause a full collection every few steps.
- */
+/** Not loaded until the first tensor, since launchers such as npm never need it. */
 export function loadReporting(): typeof Reporting {
   return bundles().load('reporting');
 }

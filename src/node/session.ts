@@ -1,8 +1,5 @@
-import { createRequire } from 'node:module';
 import util from 'node:util';
-import type * as SmallTable from '../../reporters/small-table.js';
 import { messageOf } from '../core/input-error.js';
-import type { Profile } from '../core/profile.js';
 import type { CaptureRecord, RunEnd } from '../core/records.js';
 import { isReservedLabel } from '../core/snapshot-shelf.js';
 import { attempt } from '../probes/attempt.js';
@@ -22,12 +19,6 @@ const UNSUPPORTED = 'This version of TF.js cannot be profiled: it takes 3.0 or l
 const NODE_TOO_NEW =
   `tfjs-node calls util.isNullOrUndefined, which Node ${process.versions.node} no longer has, so its ops will fail. ` +
   'Use Node 20 or 22.';
-
-function printSummary(profile: Profile, reportPath: string): void {
-  // Not loaded before, since `table` would hold megabytes of the program's heap all through its run.
-  const { smallTable }: typeof SmallTable = createRequire(import.meta.url)('../../reporters/small-table.js');
-  writeStderr(loadReporting().renderExitSummary(profile, reportPath, smallTable));
-}
 
 /** The profiling of one process or worker, from its start to its summary. */
 class Session implements ActiveSession {
@@ -168,7 +159,7 @@ class Session implements ActiveSession {
       }
       this.#output.add({ type: 'end', ...end });
       const { profile, reportPath } = this.#output.finish();
-      if (this.#settings.printsSummary) printSummary(profile, reportPath);
+      if (this.#settings.printsSummary) writeStderr(loadReporting().renderExitSummary(profile, reportPath));
       return { reportPath, steps: profile.steps, peakBytes: this.#tracker?.ledger.peakBytes ?? 0 };
     });
   }
