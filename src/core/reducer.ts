@@ -15,13 +15,11 @@ const TIMELINE_POINTS = 2048;
 /** Turns a capture's records into a profile, live or in replay. Its memory does not grow with the steps. */
 export class ProfileReducer {
   readonly #live = new LiveSet();
-  readonly #shelf = new SnapshotShelf();
+  readonly #shelf: SnapshotShelf;
   readonly #timeline = new Timeline(TIMELINE_POINTS);
   readonly #leaks = new LeakAnalysis();
   readonly #outOfMemory = new OomAnalysis();
   readonly #analyses: Analysis[] = [this.#leaks, this.#outOfMemory];
-  readonly #wanted: ReadonlySet<string>;
-  readonly #requested = new Map<string, StoredSnapshot>();
   readonly #devices = new Map<string, DeviceInfo>();
   readonly #lines = new Map<string, LineTotals>();
   readonly #warnings = new Set<string>();
@@ -38,7 +36,7 @@ export class ProfileReducer {
 
   /** `wanted` names snapshots to rebuild on the way, such as `step:7`. */
   constructor(wanted: readonly string[] = []) {
-    this.#wanted = new Set(wanted);
+    this.#shelf = new SnapshotShelf(wanted);
   }
 
   add(record: CaptureRecord): void {
@@ -85,21 +83,17 @@ export class ProfileReducer {
   profile(): Profile {
     if (!this.#run) throw new InputError('the capture does not say which run it is of');
     const devices = [...this.#devices.values()];
-    const expand = ({ label, step, counts, reading }: StoredSnapshot): Snapshot => ({
+    const expand = ({ label, step, offset, reading }: StoredSnapshot): Snapshot => ({
       label,
       step,
-      devices: deviceSnapshots(counts, reading, devices),
+      devices: deviceSnapshots(addCounts(new Map(this.#live.counts), offset), reading, devices),
     });
-    const warnings = [...this.#warnings];
-    const leftOut = this.#shelf.namedLeftOut;
-    if (leftOut > 0) warnings.push(`${leftOut} named snapshots are not listed. The capture opens each by its label.`);
-
     const measured: MeasuredProfile = {
       source: 'capture',
       steps: this.#steps,
       snapshots: this.#shelf.list(this.#lastStep()).map(expand),
-      requested: [...this.#requested.values()].map(expand),
-      warnings,
+      requested: this.#shelf.requested.map(expand),
+      warnings: [...this.#warnings, ...this.#shelf.warnings],
       recording: {
         run: this.#run,
         end: this.#end,
@@ -117,12 +111,13 @@ export class ProfileReducer {
 
   #lastStep(): StoredSnapshot | null {
     if (!this.#lastStepReading) return null;
-    const counts = addCounts(new Map(this.#live.counts), this.#sinceLastStep, -1);
-    return { label: 'last', step: this.#steps, counts, reading: this.#lastStepReading };
+    const offset = addCounts(new Map(), this.#sinceLastStep, -1);
+    return { label: 'last', step: this.#steps, offset, reading: this.#lastStepReading };
   }
 
   #addChanges(changes: KindCounts): void {
     this.#live.apply(changes);
+    this.#shelf.follow(changes);
     addCounts(this.#sinceLastStep, changes);
     addCounts(this.#sinceLastPoint, changes);
   }
@@ -163,20 +158,17 @@ export class ProfileReducer {
       maxAllocatedBytes: maxAllocatedOf(record),
     });
     this.#sinceLastPoint = new Map();
-    if (this.#wanted.size === 0 && this.#steps > 0) return;
+    if (!this.#shelf.wantsAny && this.#steps > 0) return;
 
     const label = isStep ? `step:${this.#steps}` : `sample:${this.#samples}`;
     const step = isStep ? this.#steps : null;
-    const take = (): StoredSnapshot => ({ label, step, counts: new Map(this.#live.counts), reading });
-    if (this.#wanted.has(label)) this.#requested.set(label, take());
-    if (this.#steps === 0) this.#shelf.offerSample(this.#samples, take);
+    const snapshot = { label, step, offset: new Map(), reading };
+    this.#shelf.offer(snapshot);
+    if (this.#steps === 0) this.#shelf.offerSample(this.#samples, snapshot);
   }
 
   #addSnapshot({ label, step, offset, reading }: SnapshotRecord): void {
-    const counts = addCounts(new Map(this.#live.counts), this.#live.resolve(offset));
-    const snapshot = { label, step, counts, reading };
     this.#noteReading(reading);
-    this.#shelf.put(snapshot);
-    if (this.#wanted.has(label)) this.#requested.set(label, snapshot);
+    this.#shelf.put({ label, step, offset: this.#live.resolve(offset), reading });
   }
 }

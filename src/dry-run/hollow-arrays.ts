@@ -52,8 +52,9 @@ export function hollowOutArrays(engine: Engine, patches: Patches): void {
   }
   for (const name of ARRAY_CLASSES) {
     const classes = globalThis as unknown as Record<typeof name, Float32ArrayConstructor>;
-    patches.replace(classes, name, (real) => new Proxy(real, { construct } as ProxyHandler<typeof real>));
+    const real = classes[name];
+    patches.swap(classes, name, new Proxy(real, { construct } as ProxyHandler<typeof real>));
     // Programs compare an array's constructor with the global.
-    patches.replace(classes[name].prototype as { constructor: unknown }, 'constructor', () => classes[name]);
+    patches.swap(real.prototype as { constructor: unknown }, 'constructor', classes[name]);
   }
 }

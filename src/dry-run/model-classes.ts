@@ -1,3 +1,4 @@
+import { trapNewField } from '../tracker/field-traps.js';
 import type { Patches } from '../tracker/patches.js';
 
 /** A field that each constructor sets, and a method that the class has of its own. */
@@ -7,18 +8,14 @@ const MARKS = { layers: ['isTraining', 'fitLoop'], graph: ['modelUrl', 'executeA
 export function whenModelIsMade(kind: keyof typeof MARKS, patches: Patches, found: (prototype: object) => void): void {
   const [field, method] = MARKS[kind];
   const known = new WeakSet<object>();
-  Object.defineProperty(Object.prototype, field, {
-    configurable: true,
-    set(this: object, value: unknown) {
-      Reflect.defineProperty(this, field, { value, writable: true, enumerable: true, configurable: true });
-      let base: object | null = null;
-      for (let link = Object.getPrototypeOf(this); link; link = Object.getPrototypeOf(link)) {
-        if (Object.hasOwn(link, method) && Object.hasOwn(link, 'save')) base = link;
-      }
-      if (!base || known.has(base)) return;
-      known.add(base);
-      found(base);
-    },
+  const removeTrap = trapNewField(Object.prototype, field, (instance) => {
+    let base: object | null = null;
+    for (let link = Object.getPrototypeOf(instance); link; link = Object.getPrototypeOf(link)) {
+      if (Object.hasOwn(link, method) && Object.hasOwn(link, 'save')) base = link;
+    }
+    if (!base || known.has(base)) return;
+    known.add(base);
+    found(base);
   });
-  patches.onUndo(() => Reflect.deleteProperty(Object.prototype, field));
+  patches.onUndo(removeTrap);
 }

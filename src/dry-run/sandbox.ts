@@ -80,9 +80,9 @@ export function inSandbox<Result>(liveEngine: Engine, touched: object[], work: (
   try {
     const tensorInfo = new StandInTable(state.tensorInfo as WeakMap<object, DataInfo>, backend);
     const fresh = Object.assign(new (state.constructor as new () => typeof state)(), { tensorInfo });
-    patches.replace(engine, 'state', () => fresh);
-    patches.replace(engine, 'backendInstance', () => backend);
-    patches.replace(engine, 'registry', () => ({ ...registry, [name]: backend }));
+    patches.swap(engine, 'state', fresh);
+    patches.swap(engine, 'backendInstance', backend);
+    patches.swap(engine, 'registry', { ...registry, [name]: backend });
     replacePortableKernels(patches);
     hollowOutArrays(engine, patches);
     // These also reach the tensors that a layer holds in a closure.

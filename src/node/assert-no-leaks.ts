@@ -35,6 +35,14 @@ function leftBehind({ ledger, births, origins }: Tracker, clock: number, result:
   return alive.filter((entry) => !returned.has(entry));
 }
 
+/** The live tensors in `result` that were born after `clock`. */
+function madeFor({ births, origins }: Tracker, clock: number, result: unknown): Tensor[] {
+  return [...tensorsIn(result)].filter(({ id }) => {
+    const entry = births.find(id);
+    return entry && entry.born > clock && entry.origin !== origins.unknown;
+  });
+}
+
 function failure(findings: LeakFinding[], evidence: string): AssertionError {
   const around: Surroundings = { cwd: process.cwd(), excerptOf: (site) => readExcerpt(site, Infinity) };
   const tensors = findings.reduce((count, finding) => count + finding.tensors, 0);
@@ -65,14 +73,21 @@ export function assertNoLeaks<Value>(work: () => Value | PromiseLike<Value>): Va
   const confirm = (firstResult: Value, firstLeft: Entry[]): Value | Promise<Value> => {
     const { clock } = tracker.ledger;
     const tensorsBefore = tracker.engine.state.numTensors;
+    const firstMade = madeFor(tracker, 0, firstResult);
     const judge = (result: Value): Value => {
       const left = leftBehind(tracker, clock, result);
       const returned = leftBehind(tracker, clock, null).length - left.length;
       const grew = tracker.engine.state.numTensors - returned > tensorsBefore;
       const findings = (grew && tracker.patches.guard(() => explain(left))) || [];
+      // A function that disposed what it last returned owns its results, and only the later one is still of use.
+      const ownsResults = firstMade.some((tensor) => tensor.isDisposedInternal);
+      const inFirst = new Set(tensorsIn(firstResult));
+      const spare = ownsResults ? [] : madeFor(tracker, clock, result).filter((tensor) => !inFirst.has(tensor));
       stop();
+      // The caller never sees the second result, so nobody else could dispose it.
+      for (const tensor of spare) tensor.dispose();
       if (findings.length > 0) throw failure(findings, EVIDENCE.repeated);
-      return firstResult;
+      return ownsResults ? result : firstResult;
     };
     const fallBack = (): void => {
       const findings = tracker.patches.guard(() => explain(firstLeft.filter(({ died }) => died === 0))) ?? [];

@@ -1,5 +1,4 @@
 import { type BufferFinder, cpuFinder, plainFinder, wasmFinder } from './buffer-finders.js';
-import { hookLoadedClasses } from './class-discovery.js';
 import type { TensorBuffer } from './entries.js';
 import type { Kind } from './feed.js';
 import { NativeFinder } from './native-finder.js';
@@ -93,7 +92,7 @@ export class Buffers {
     tracker.recorder.noteBackend();
     tracker.failures.watchBackend(backend, device);
     // TF.js has loaded by the time a backend has a tensor.
-    hookLoadedClasses(tracker);
+    tracker.classes.searchPackages();
 
     if (isNativeBackend(backend)) {
       patches.beside(backend, 'runSavedModel', () => tracker.feed.enter(this.#savedModelPass, null));

@@ -1,4 +1,5 @@
 import type { Kind, Leave } from './feed.js';
+import { trapReads } from './field-traps.js';
 import { newPlace, type Place } from './labels.js';
 import type { AfterCall } from './patches.js';
 import type { GraphExecutor } from './tfjs-types.js';
@@ -10,6 +11,9 @@ export class GraphHooks {
   readonly #hooked = new WeakSet<object>();
   readonly #nodesBegan: Kind<[boolean, undefined]>;
   readonly #nodeBegan: Kind<[Place]>;
+  /** What takes the traps off each graph's nodes. It is held by the graph, so that a dropped model can be collected. */
+  readonly #trapRemovers = new WeakMap<object, (() => void)[]>();
+  #trappedGraphs: WeakRef<object>[] = [];
   #executing = 0;
 
   constructor(tracker: Tracker) {
@@ -17,6 +21,11 @@ export class GraphHooks {
     this.#nodesBegan = tracker.feed.defineCall((isWholeModel) => this.#beginNodes(isWholeModel));
     this.#nodeBegan = tracker.feed.define((place: Place) => {
       if (this.#executing > 0) tracker.labels.place = place;
+    });
+    tracker.patches.onUndo(() => {
+      for (const graph of this.#trappedGraphs.flatMap((held) => held.deref() ?? [])) {
+        for (const remove of this.#trapRemovers.get(graph) ?? []) remove();
+      }
     });
   }
 
@@ -77,7 +86,7 @@ export class GraphHooks {
     if (!this.#isNew(executor)) return;
     this.#tracker.repeats.interrupt();
     this.hookExecutorClass(Object.getPrototypeOf(executor));
-    for (const node of Object.values(executor.graph.nodes)) this.#watchNode(node);
+    this.#watchNodes(executor);
     if (executor.parent) return;
     for (const [name, tensors] of Object.entries(executor.weightMap)) {
       for (const tensor of tensors) {
@@ -87,20 +96,16 @@ export class GraphHooks {
   }
 
   /** No method runs for each node, but the executor reads a node's category just before it runs it. */
-  #watchNode(node: { name: string; category: string }): void {
+  #watchNodes({ graph }: GraphExecutor): void {
     const { feed } = this.#tracker;
-    const { name } = node;
-    // Another tracker may be watching it too.
-    const { get: earlierWatch, value: category } = Object.getOwnPropertyDescriptor(node, 'category') ?? {};
-    let place: Place | undefined;
-    Object.defineProperty(node, 'category', {
-      configurable: true,
-      enumerable: true,
-      get: () => {
-        place ??= newPlace(name);
+    const removers = Object.values(graph.nodes).map((node) => {
+      let place: Place | undefined;
+      return trapReads(node, 'category', () => {
+        place ??= newPlace(node.name);
         feed.send(this.#nodeBegan, place);
-        return earlierWatch?.() ?? category;
-      },
+      });
     });
+    this.#trapRemovers.set(graph, [...(this.#trapRemovers.get(graph) ?? []), ...removers]);
+    this.#trappedGraphs = [...this.#trappedGraphs.filter((held) => held.deref()), new WeakRef(graph)];
   }
 }

@@ -1,5 +1,6 @@
 import type { Stretch } from './calls.js';
 import type { Leave } from './feed.js';
+import { isRootPrototype, rootPrototypeOf } from './field-traps.js';
 import { newPlace, type Place } from './labels.js';
 import type { AfterCall } from './patches.js';
 import { hashText } from './signatures.js';
@@ -13,7 +14,7 @@ type Hook = (layer: Layer, args: unknown[]) => AfterCall | undefined;
 /** A layer's or a model's input: a tensor, a list of them, or a record of them. */
 function valuesIn(input: unknown): unknown[] {
   if (typeof input !== 'object' || input === null || isTensor(input)) return [input];
-  return Array.isArray(input) || Object.getPrototypeOf(input) === Object.prototype ? Object.values(input) : [];
+  return Array.isArray(input) || Object.getPrototypeOf(input) === rootPrototypeOf(input) ? Object.values(input) : [];
 }
 
 /** Finds layers, their weights, and a model's passes. */
@@ -65,8 +66,8 @@ export class LayerHooks {
   }
 
   /** Hooks a class and those that it extends. */
-  hookClass(prototype: object | null): void {
-    if (prototype === null || prototype === Object.prototype || this.#hooked.has(prototype)) return;
+  hookClass(prototype: object): void {
+    if (isRootPrototype(prototype) || this.#hooked.has(prototype)) return;
     this.#hooked.add(prototype);
     for (const [method, hook] of Object.entries(this.#hooks)) {
       if (Object.hasOwn(prototype, method)) this.#tracker.patches.around(prototype, method, hook);
@@ -81,6 +82,8 @@ export class LayerHooks {
   #placeOf(layer: Layer, parent: string | null): LayerPlace {
     let place = this.#places.get(layer);
     if (!place) {
+      // A subclass is found here, by the hooks on the class that it extends.
+      this.hookClass(Object.getPrototypeOf(layer));
       const path = parent === null ? String(layer.name) : `${parent}/${layer.name}`;
       place = { ...newPlace(path), hash: hashText(path), isPlain: null, callsBack: true };
       this.#places.set(layer, place);

@@ -1,5 +1,6 @@
 import type { Stretch } from './calls.js';
 import type { Kind, Leave } from './feed.js';
+import { isRootPrototype } from './field-traps.js';
 import { hashText } from './signatures.js';
 import { isTensor, type Optimizer, type Tensor } from './tfjs-types.js';
 import type { Tracker } from './tracker.js';
@@ -31,8 +32,8 @@ export class OptimizerHooks {
   }
 
   /** Hooks a class and those that it extends. A subclass that is not yet known is found at its first use. */
-  hookClass(prototype: object | null): void {
-    if (prototype === null || prototype === Object.prototype || this.#hooked.has(prototype)) return;
+  hookClass(prototype: object): void {
+    if (isRootPrototype(prototype) || this.#hooked.has(prototype)) return;
     this.#hooked.add(prototype);
     const { patches, feed } = this.#tracker;
     if (Object.hasOwn(prototype, 'applyGradients')) {

@@ -1,15 +1,9 @@
-type Method = (this: never, ...args: never[]) => unknown;
+import { joinChain, type Method, restoreProperty, type Wrap } from './method-chain.js';
 
 /** Runs after a hooked call, whether it returned or threw. `result` is undefined where it threw. */
 export type AfterCall = (result: unknown, threw: boolean) => void;
 
 type BeforeCall<Self> = (self: Self, args: unknown[]) => AfterCall | undefined;
-
-/** A deletion leaves an object as a slow dictionary. V8 undoes that for one that is enumerated as a prototype. */
-function removeQuietly(target: object, name: PropertyKey): void {
-  Reflect.deleteProperty(target, name);
-  for (const _key in Object.create(target)) break;
-}
 
 /** Every change that a tracker makes to the program's objects, so that each is guarded and can be undone. */
 export class Patches {
@@ -44,20 +38,23 @@ export class Patches {
     }
   }
 
-  /** For the hot paths, where a closure for each call would cost too much. The replacement guards itself. */
+  /**
+   * For the hot paths, where a closure for each call would cost too much. The replacement guards itself. `make` runs
+   * again whenever another owner patches the same method or leaves it, so it must keep no state of its own.
+   */
   replace<Target extends object, Name extends keyof Target>(
     target: Target,
     name: Name,
-    make: (original: Target[Name]) => Target[Name],
+    make: (inner: Target[Name]) => Target[Name],
   ): void {
+    this.#undo.push(joinChain(target, name, make as unknown as Wrap));
+  }
+
+  /** Gives a property that is no method another value. */
+  swap<Target extends object, Name extends keyof Target>(target: Target, name: Name, value: Target[Name]): void {
     const before = Object.getOwnPropertyDescriptor(target, name);
-    const value = make(target[name]);
     Object.defineProperty(target, name, { value, writable: true, configurable: true, enumerable: before?.enumerable });
-    this.#undo.push(() => {
-      if (target[name] !== value) return;
-      if (before) Object.defineProperty(target, name, before);
-      else removeQuietly(target, name);
-    });
+    this.#undo.push(() => target[name] === value && restoreProperty(target, name, before));
   }
 
   /** Calls `before` ahead of each call of a method, and what `before` returns after it. Skips a missing method. */

@@ -1,6 +1,7 @@
 import type { ReadingDepth } from '../core/probe.js';
 import { ALLOCATED_AT_PEAK, type Reading, totalAllocated } from '../core/reading.js';
 import type { PhaseEnd, PointRecord, StepKind } from '../core/records.js';
+import { MIB } from '../core/units.js';
 import { AnatomyLog } from './anatomy-log.js';
 import { Census } from './census.js';
 import { Highlights } from './highlights.js';
@@ -15,8 +16,8 @@ const WRITE_EVERY_MS = 400;
 const ANATOMY_GROWTH = 1.05;
 /** Past the expected peak, a step's allocated memory is read again at this growth. */
 const STEP_PEAK_GROWTH = 1.05;
-const QUICK_TICKS_MS = 2;
-const MAX_TICKS_SKIPPED = 12;
+/** A run often dies just after a new peak, so one this far above the last that was written does not wait its turn. */
+const URGENT_PEAK = { growth: 1.25, leastBytes: 4 * MIB };
 const SHOWN_LABELS = ['initial', 'forward', 'backward', 'peak'];
 const IN_THIS_STEP = { forward: 'forward, this step', backward: 'backward, this step' } as const;
 
@@ -49,8 +50,7 @@ export class Recorder {
   readonly #highestPhase = { forward: -1, backward: -1 };
   #lastPoint = { ms: 0, clock: 0 };
   readonly #lastStep = { endMs: 0, tookMs: 0 };
-  #ticksToSkip = 0;
-  #lastTickMs = 0;
+  #urgentPeakBytes = URGENT_PEAK.leastBytes;
   #lastWriteMs = -Infinity;
   /** Until the first step, samples are also taken at doubling counts of births, so a short program has some. */
   #nextEarlySample = 8;
@@ -155,12 +155,9 @@ export class Recorder {
       this.#sample();
       return;
     }
-    if (--this.#ticksToSkip > 0 && !ledger.atPeak) return;
     const ms = this.#elapsedMs();
-    // Reading the clock costs as much as tracking a tensor, so it is read seldom while ops are quick.
-    this.#ticksToSkip = ms - this.#lastTickMs < QUICK_TICKS_MS ? MAX_TICKS_SKIPPED : 1;
-    this.#lastTickMs = ms;
     if (ms - this.#lastPoint.ms >= WRITE_EVERY_MS && !this.#isRepeatingLastStep(ms)) this.#sample();
+    if (ledger.peakBytes >= this.#urgentPeakBytes) this.#writePeakAtOnce();
   }
 
   /** Writes all that is known so far. */
@@ -193,6 +190,11 @@ export class Recorder {
     const { ledger, steps } = this.#tracker;
     const isOnTime = steps.current !== null && ms - this.#lastStep.endMs < 2 * this.#lastStep.tookMs;
     return isOnTime && !ledger.atPeak && !this.#highlights.get('peak');
+  }
+
+  #writePeakAtOnce(): void {
+    this.#tracker.repeats.interrupt();
+    this.#writeHighlights();
   }
 
   #timeStep(): void {
@@ -270,6 +272,7 @@ export class Recorder {
   #writeHighlights(): void {
     const { host, steps } = this.#tracker;
     this.#lastWriteMs = this.#elapsedMs();
+    this.#urgentPeakBytes = Math.max(URGENT_PEAK.leastBytes, this.#tracker.ledger.peakBytes * URGENT_PEAK.growth);
     this.notePeak();
     this.#census.update();
     for (const label of SHOWN_LABELS) {

@@ -12,6 +12,7 @@ export interface Tensor extends TensorInfo {
   kept: boolean;
   isDisposedInternal: boolean;
   scopeId?: number;
+  dispose(): void;
 }
 
 export interface Variable extends Tensor {
@@ -67,6 +68,8 @@ export interface TapeNode {
 }
 
 export interface Engine {
+  /** The flags. */
+  ENV: object;
   registry: Record<string, Backend>;
   backendName: string | null;
   backendInstance: Backend | null;
@@ -141,5 +144,5 @@ export function isWasmBackend(backend: Backend): backend is WasmBackend {
 }
 
 export function isCpuBackend(backend: Backend): backend is CpuBackend {
-  return (backend as Partial<CpuBackend>).data?.data instanceof WeakMap;
+  return typeof (backend as Partial<CpuBackend>).data?.data?.get === 'function';
 }

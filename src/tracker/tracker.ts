@@ -2,7 +2,7 @@ import { formatCount } from '../core/units.js';
 import { Births } from './births.js';
 import { Buffers } from './buffers.js';
 import { Calls } from './calls.js';
-import { hookClassesOnFirstUse, hookLoadedClasses } from './class-discovery.js';
+import { ClassDiscovery } from './class-discovery.js';
 import { hookEngine } from './engine-hooks.js';
 import { FailureWatch } from './failure-watch.js';
 import { Feed } from './feed.js';
@@ -45,6 +45,7 @@ export class Tracker {
   readonly layers = new LayerHooks(this);
   readonly optimizers = new OptimizerHooks(this);
   readonly graphs = new GraphHooks(this);
+  readonly classes = new ClassDiscovery(this);
   readonly leaks: LeakWatch;
   readonly failures: FailureWatch;
   readonly tensorsBefore: number;
@@ -110,10 +111,9 @@ export class Tracker {
     const { engine } = this;
     hookEngine(engine, this);
     hookGradients(engine, this);
-    hookClassesOnFirstUse(this);
     this.leaks.watchEngine(engine);
     this.failures.watchEngine(engine);
     for (const variable of Object.values(engine.state.registeredVariables)) this.births.entryOf(variable);
-    hookLoadedClasses(this);
+    this.classes.start();
   }
 }

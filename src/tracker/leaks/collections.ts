@@ -72,19 +72,16 @@ export class Collections {
     return true;
   }
 
-  /** Looks for a collection that nobody forced. */
+  /** Looks for a collection that nobody forced. One shows only after the program has yielded to the event loop. */
   notice(now: Progress): void {
-    const { host } = this.#tracker;
     const canary = this.#canary;
-    if (!canary?.token.deref()) {
-      if (canary) this.#poll(canary.clock);
-      if (canary && now.iterations >= this.#nextHeapSampleAt) {
-        this.#nextHeapSampleAt = now.iterations * SAMPLE_SPACING.rising + 1;
-        this.sampleMemory(now, true);
-      }
-      this.#canary = { token: new WeakRef({}), clock: now.clock };
+    if (canary?.token.deref()) return;
+    if (canary) this.#poll(canary.clock);
+    if (canary && now.iterations >= this.#nextHeapSampleAt) {
+      this.#nextHeapSampleAt = now.iterations * SAMPLE_SPACING.rising + 1;
+      this.sampleMemory(now, true);
     }
-    host.heap.releaseWeakTargets();
+    this.#canary = { token: new WeakRef({}), clock: now.clock };
   }
 
   sampleMemory(now: Progress, isCollected: boolean): void {
