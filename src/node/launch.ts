@@ -2,11 +2,14 @@ import { spawn } from 'node:child_process';
 import { createRequire } from 'node:module';
 import { constants } from 'node:os';
 import path from 'node:path';
-import { isatty } from 'node:tty';
 import { fileURLToPath } from 'node:url';
 import { InputError, messageOf } from '../core/input-error.js';
 import type { RunEnd } from '../core/records.js';
+import { extraStdio, relayMessages, serialization } from './descriptors.js';
+import { addShim, removeShim } from './node-shim.js';
+import { childEnvironment, type Reach, variablesOf } from './reach.js';
 import { type RunSettings, SETTINGS_VARIABLE } from './settings.js';
+import { withSignalsRelayed } from './signal-relay.js';
 
 export interface Program {
   /** A script and its arguments, or a whole command. */
@@ -17,18 +20,19 @@ export interface Program {
 export interface LaunchOptions {
   /** Added to our own environment. */
   env?: Record<string, string>;
-  /** Modules to load into each Node process, ahead of the profiler. */
-  preloads?: URL[];
+  /** The module to load into each Node process, in place of the one that profiles it. */
+  preload?: URL;
   /** Where the program's standard input, output and error go. They are ours by default. */
   stdio?: ('inherit' | 'ignore' | number)[];
   /** Ends the program as Ctrl-C would, and by harder signals if it does not end. */
   interrupt?: AbortSignal;
+  /** Throws to keep the program from starting. */
+  beforeStart?(reach: Reach): void;
+  onStart?(pid: number, reach: Reach): void;
 }
 
 const PRELOAD = new URL('./preload.js', import.meta.url);
-const PASSED_ON = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'] as const;
-/** A signal sent to the whole group has reached the program too, and a second one may cut its clean-up short. */
-const GROUP_SIGNAL_GRACE_MS = 100;
+const PNP_REQUIRE = /(?:--require|-r)[ =](?:"[^"]*\.pnp\.c?js"|\S*\.pnp\.c?js)/;
 const INTERRUPT_GRACE_MS = 5000;
 
 /** Throws an InputError for a program that cannot be started, before any folder is made for it. */
@@ -42,34 +46,42 @@ export function checkProgram({ words: [first], isCommand }: Program): void {
   }
 }
 
-/** Runs a program with the profiler in each of its Node processes, and says how it ended. */
-export function launch(program: Program, settings: RunSettings, options: LaunchOptions = {}): Promise<RunEnd> {
-  // --require, unlike --import, also reaches workers. NODE_OPTIONS reads a quoted path much as JSON writes it.
-  const requires = [...(options.preloads ?? []), PRELOAD].map(
-    (url) => `--require ${JSON.stringify(fileURLToPath(url))}`,
-  );
-  const env = { ...process.env, ...options.env };
-  env.NODE_OPTIONS = [...requires, env.NODE_OPTIONS ?? ''].join(' ').trim();
-  env[SETTINGS_VARIABLE] = JSON.stringify(settings);
-  const [command = '', ...args] = program.isCommand ? program.words : [process.execPath, ...program.words];
-  const child = spawn(command, args, { env, stdio: options.stdio ?? 'inherit' });
-
-  const passOn = (signal: NodeJS.Signals): void => {
-    const cameFromKeyboard = (signal === 'SIGINT' || signal === 'SIGQUIT') && isatty(0) && isatty(2);
-    if (!cameFromKeyboard) setTimeout(() => child.kill(signal), GROUP_SIGNAL_GRACE_MS).unref();
+function reachOf(settings: RunSettings, { env, preload = PRELOAD }: LaunchOptions): Reach {
+  return {
+    // --require, unlike --import, also reaches workers. NODE_OPTIONS reads a quoted path much as JSON writes it.
+    preloads: `--require ${JSON.stringify(fileURLToPath(preload))}`,
+    resolver: PNP_REQUIRE.exec(process.env.NODE_OPTIONS ?? '')?.[0] ?? '',
+    variables: { ...env, [SETTINGS_VARIABLE]: JSON.stringify(settings) },
+    shimDir: null,
   };
-  for (const signal of PASSED_ON) process.on(signal, passOn);
-  options.interrupt?.addEventListener('abort', () => {
-    child.kill('SIGINT');
-    setTimeout(() => child.kill('SIGTERM'), INTERRUPT_GRACE_MS).unref();
-    setTimeout(() => child.kill('SIGKILL'), 2 * INTERRUPT_GRACE_MS).unref();
-  });
-  return new Promise<RunEnd>((resolve, reject) => {
-    child.on('error', (error) => reject(new InputError(`cannot start ${command} (${messageOf(error)})`)));
-    child.on('exit', (exitCode, signal) => resolve({ exitCode, signal, error: null }));
-  }).finally(() => {
-    for (const signal of PASSED_ON) process.off(signal, passOn);
-  });
+}
+
+/** Runs a program with the profiler in each of its Node processes, and says how it ended. */
+export async function launch(program: Program, settings: RunSettings, options: LaunchOptions = {}): Promise<RunEnd> {
+  const [command = '', ...args] = program.isCommand ? program.words : [process.execPath, ...program.words];
+  const reach = addShim(reachOf(settings, options));
+  try {
+    options.beforeStart?.(reach);
+    const spawnOptions = {
+      env: childEnvironment({ ...process.env, ...variablesOf(reach) }, reach),
+      stdio: [...(options.stdio ?? (['inherit', 'inherit', 'inherit'] as const)), ...extraStdio()],
+      serialization: serialization(),
+    };
+    const child = withSignalsRelayed(() => spawn(command, args, spawnOptions));
+    relayMessages(child);
+    if (child.pid !== undefined) options.onStart?.(child.pid, reach);
+    options.interrupt?.addEventListener('abort', () => {
+      child.kill('SIGINT');
+      setTimeout(() => child.kill('SIGTERM'), INTERRUPT_GRACE_MS).unref();
+      setTimeout(() => child.kill('SIGKILL'), 2 * INTERRUPT_GRACE_MS).unref();
+    });
+    return await new Promise<RunEnd>((resolve, reject) => {
+      child.on('error', (error) => reject(new InputError(`cannot start ${command} (${messageOf(error)})`)));
+      child.on('exit', (exitCode, signal) => resolve({ exitCode, signal, error: null }));
+    });
+  } finally {
+    removeShim(reach);
+  }
 }
 
 /** The status that a shell would give the program. */

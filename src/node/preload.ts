@@ -1,6 +1,12 @@
 // Loaded first into every Node process and worker that `tfjs-memlab run` starts.
+import { keepOwnReports } from '../probes/death-watch.js';
 import { loadProfiler } from './active-session.js';
+import { reachChildren } from './child-hooks.js';
 import { inheritedSettings } from './settings.js';
 
 const settings = inheritedSettings();
-if (settings) loadProfiler().joinRun(settings);
+if (settings) {
+  reachChildren();
+  keepOwnReports();
+  loadProfiler().joinRun(settings);
+}

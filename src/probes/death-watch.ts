@@ -9,6 +9,13 @@ import { HostMemory } from './host-memory.js';
 import type { Gauges } from './source.js';
 
 const DIR_VARIABLE = 'TFJS_MEMLAB_FATAL_DIR';
+const DEFAULT_SETTINGS = {
+  filename: '',
+  directory: '',
+  reportOnFatalError: false,
+  reportOnSignal: false,
+  reportOnUncaughtException: false,
+};
 
 interface NodeReport {
   header: { event: string };
@@ -25,8 +32,42 @@ export function reportFatalErrors(): void {
   if (!dir || !isMainThread || !report) return;
   const { filename, directory, reportOnFatalError, reportOnSignal, reportOnUncaughtException } = report;
   if (filename || directory || reportOnFatalError || reportOnSignal || reportOnUncaughtException) return;
-  report.filename = path.join(dir, `${process.pid}.json`);
   report.reportOnFatalError = true;
+  report.filename = path.join(dir, `${process.pid}.json`);
+}
+
+/**
+ * Node has one file name for all its reports, and ours lies in a folder that is removed. So it is set aside while the
+ * program writes a report, and given up once the program changes a setting. The program reads the defaults meanwhile.
+ */
+export function keepOwnReports(): void {
+  const dir = process.env[DIR_VARIABLE];
+  const { report } = process;
+  if (!dir || !report) return;
+  const real: NodeJS.ProcessReport = Object.create(null, Object.getOwnPropertyDescriptors(report));
+  const isOurs = (): boolean => real.filename.startsWith(dir);
+  for (const [name, unset] of Object.entries(DEFAULT_SETTINGS)) {
+    Reflect.defineProperty(report, name, {
+      get: () => (isOurs() ? unset : Reflect.get(real, name)),
+      set(value) {
+        if (isOurs()) Object.assign(real, DEFAULT_SETTINGS);
+        Reflect.set(real, name, value);
+      },
+    });
+  }
+  const writeReport = new Proxy(real.writeReport, {
+    apply(write, self, args) {
+      if (!isOurs()) return Reflect.apply(write, self, args);
+      const { filename } = real;
+      real.filename = '';
+      try {
+        return Reflect.apply(write, self, args);
+      } finally {
+        real.filename = filename;
+      }
+    },
+  });
+  Reflect.set(report, 'writeReport', writeReport);
 }
 
 function fullHeapIn(file: string): DeathRecord['fullHeap'] {

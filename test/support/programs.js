@@ -5,6 +5,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { bindingLoads } from '../../scripts/binding.mjs';
 import { fixtures, root } from '../../scripts/shell.mjs';
+import './time-limit.js';
 
 export { fixtures, root };
 export const cliPath = path.join(root, 'dist', 'src', 'cli', 'main.js');
@@ -38,7 +39,6 @@ export function node(args, { env, ...options } = {}) {
     cwd: scratch,
     encoding: 'utf8',
     maxBuffer: 2 ** 28,
-    timeout: 300_000,
     env: environment(env),
     ...options,
   });

@@ -1,4 +1,4 @@
-import { closeSync, mkdtempSync, openSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { InputError } from '../../core/input-error.js';
@@ -9,13 +9,13 @@ import { type Profile, snapshotLabelled } from '../../core/profile.js';
 import type { RunEnd } from '../../core/records.js';
 import { categoriesOf } from '../../core/snapshot.js';
 import type { ScriptRequest } from '../../dry-run/script-watch.js';
-import { launch, type Program } from '../launch.js';
+import type { Program } from '../launch.js';
 import { openProfile } from '../open-profile.js';
 import { captureFolders } from '../run-folder.js';
 import { newDryRun } from './kept-runs.js';
-import { NOTES_VARIABLE, notesFile, REQUEST_VARIABLE } from './script-protocol.js';
+import { runDry } from './run-dry.js';
+import { notesFile } from './script-protocol.js';
 
-const PRELOAD = new URL('./preload.js', import.meta.url);
 const LAST_LINES = 3;
 const MAX_QUOTED = 500;
 const INTERRUPTS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'];
@@ -91,12 +91,7 @@ export class ScriptTracer {
   async #traceIn(scratch: string, setting: Setting): Promise<Outcome> {
     const settings = newDryRun(this.#outputDir ?? scratch, setting);
     const log = path.join(scratch, 'stderr');
-    const stderr = openSync(log, 'w');
-    const end = await launch(fillIn(this.#program, setting), settings, {
-      preloads: [PRELOAD],
-      env: { [REQUEST_VARIABLE]: JSON.stringify(this.#request), [NOTES_VARIABLE]: scratch },
-      stdio: ['ignore', 'ignore', stderr],
-    }).finally(() => closeSync(stderr));
+    const end = await runDry(fillIn(this.#program, setting), settings, this.#request, scratch, log);
     if (end.signal && INTERRUPTS.includes(end.signal)) throw new Interrupted(end.signal);
     const failed = (what: string): string => describeFailure(what, readFileSync(log, 'utf8'));
 

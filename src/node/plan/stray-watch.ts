@@ -1,0 +1,45 @@
+// The last guard of a dry run, on Linux: a Node that has started without it is killed long before TF.js has loaded.
+import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import path from 'node:path';
+import { attempt } from '../../probes/attempt.js';
+
+const POLL_MS = 25;
+const RUNTIME = /^(node(js)?[\d.-]*|bun|deno)$/;
+
+function childrenOf(pid: number): number[] {
+  const threads = attempt(() => readdirSync(`/proc/${pid}/task`)) ?? [];
+  const lists = threads.map((thread) => attempt(() => readFileSync(`/proc/${pid}/task/${thread}/children`, 'utf8')));
+  return (lists.join(' ').match(/\d+/g) ?? []).map(Number);
+}
+
+function descendantsOf(pid: number): number[] {
+  return childrenOf(pid).flatMap((child) => [child, ...descendantsOf(child)]);
+}
+
+/** The command line of a JavaScript runtime whose environment lacks one of `marks`. */
+function strayCommand(pid: number, marks: string[]): string | null {
+  const runtimeOf = (): string => path.basename(readlinkSync(`/proc/${pid}/exe`));
+  const runtime = runtimeOf();
+  if (!RUNTIME.test(runtime)) return null;
+  // It is empty in a process that is starting or ending.
+  const environ = readFileSync(`/proc/${pid}/environ`, 'utf8');
+  if (environ === '' && readFileSync(`/proc/${pid}/cmdline`).length === 0) return null;
+  if (runtime.startsWith('node') && marks.every((mark) => environ.includes(mark))) return null;
+  const command = readFileSync(`/proc/${pid}/cmdline`, 'utf8').replaceAll('\0', ' ').trim();
+  // What was read holds only if the process has not become another program meanwhile.
+  const isSame = runtimeOf() === runtime && readFileSync(`/proc/${pid}/environ`, 'utf8') === environ;
+  return isSame && command !== '' ? command : null;
+}
+
+/** Kills the whole program when one of its processes strays, and says which. Returns a function that ends the watch. */
+export function watchForStrays(programPid: number, marks: string[], onStray: (command: string) => void): () => void {
+  const timer = setInterval(() => {
+    const pids = [programPid, ...descendantsOf(programPid)];
+    const command = pids.map((pid) => attempt(() => strayCommand(pid, marks))).find((found) => found !== null);
+    if (!command) return;
+    clearInterval(timer);
+    for (const pid of pids) attempt(() => process.kill(pid, 'SIGKILL'));
+    onStray(command);
+  }, POLL_MS);
+  return () => clearInterval(timer);
+}
