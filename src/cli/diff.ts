@@ -9,6 +9,7 @@ import { InputError } from '../core/input-error.js';
 import { say } from '../node/say.js';
 import { defineCommand, textOption } from './command.js';
 import { outputOptions, usesColour, writeOutput } from './output.js';
+import { refuseToOverwrite } from './overwrite-check.js';
 import { openProfileWithProgress } from './progress.js';
 
 function open(name: string, ...selectors: (string | undefined)[]): DiffInput {
@@ -36,6 +37,7 @@ export default defineCommand({
     }
     if (!Number.isInteger(top) || top < 0) throw new InputError('--top takes a whole number of rows');
     const maxGrowth = options['max-growth'] === undefined ? undefined : parseMaxGrowth(options['max-growth']);
+    refuseToOverwrite(output, [first, second ?? first]);
 
     const before = second === undefined ? open(first, from, to) : open(first, from);
     const diff = diffProfiles(before, second === undefined ? before : open(second, to), { from, to, maxGrowth });

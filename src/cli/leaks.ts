@@ -9,18 +9,22 @@ import type { RunEnd } from '../core/records.js';
 import { type Site, shortPath } from '../core/source-lines.js';
 import { checkProgram, type Program } from '../node/launch.js';
 import { isScript, profilesAt } from '../node/leak-sources.js';
-import { newRun, sayNothingRecorded } from '../node/run-folder.js';
+import { scriptOutputDir } from '../node/profile-flags.js';
+import { newRun } from '../node/run-folder.js';
 import { runProgram } from '../node/run-program.js';
 import { say } from '../node/say.js';
 import { readExcerpt } from '../node/source-files.js';
 import { defineCommand, textOption } from './command.js';
 import { outputOptions, writeOutput } from './output.js';
+import { filesNamedBy, refuseToOverwrite } from './overwrite-check.js';
 import { openProfileWithProgress, startProgress } from './progress.js';
 
 interface Watched {
   profiles: Profile[];
   /** Null for an earlier run. */
   end: RunEnd | null;
+  /** Why the recording is missing or was cut short, if it is. */
+  failures: string[];
 }
 
 interface WatchOptions {
@@ -40,25 +44,29 @@ const NO_EVIDENCE: LeakReport = {
 async function watch(program: Program, { outputDir, duration, keepsStdout }: WatchOptions): Promise<Watched> {
   checkProgram(program);
   const durationMs = duration === undefined ? null : parseDuration(duration);
-  const settings = { ...newRun(outputDir ?? null, program.words[0]), thorough: true, printsSummary: false };
+  const { words } = program;
+  const settings = {
+    ...newRun(outputDir ?? null, words[0], scriptOutputDir(words)),
+    thorough: true,
+    printsSummary: false,
+  };
   const interrupt = durationMs === null ? undefined : AbortSignal.timeout(durationMs);
   const progress = startProgress('Watching for leaks. Ctrl-C ends the run and gives the verdict', {
     besideProgram: true,
   });
-  const { end, folders } = await runProgram(program, settings, {
+  const { end, captures, failures } = await runProgram(program, settings, {
     interrupt,
     stdio: ['inherit', keepsStdout ? 2 : 'inherit', 'inherit'],
   }).finally(progress.stop);
-  if (folders.length === 0) sayNothingRecorded(settings);
-  else say(`the run's files are in ${shortPath(settings.outputDir, process.cwd())}`);
-  return { profiles: folders.map((folder) => openProfileWithProgress(folder)), end };
+  if (captures[0]) say(`the run's files are in ${shortPath(settings.outputDir, process.cwd())}`);
+  return { profiles: captures.map((capture) => openProfileWithProgress(capture)), end, failures };
 }
 
 function reopen([target, ...extra]: string[]): Watched {
   if (target === undefined || extra.length > 0) {
     throw new InputError("leaks takes a SCRIPT and its arguments, or one PATH: an earlier run's folder or capture");
   }
-  return { profiles: profilesAt(target).map((path) => openProfileWithProgress(path)), end: null };
+  return { profiles: profilesAt(target).map((path) => openProfileWithProgress(path)), end: null, failures: [] };
 }
 
 function renderText(report: LeakReport, [first]: Profile[]): string {
@@ -80,19 +88,20 @@ export default defineCommand({
     if (!isProgram && operands.words.length > 0 && (duration ?? outputDir) !== undefined) {
       throw new InputError(`--duration and --output-dir are for a script, and ${operands.words[0]} is not one`);
     }
+    refuseToOverwrite(output, isProgram ? filesNamedBy(operands.words) : operands.words);
     const keepsStdout = format === 'json' && output === undefined;
-    const { profiles, end } = isProgram
+    const { profiles, end, failures } = isProgram
       ? await watch(operands, { outputDir, duration, keepsStdout })
       : reopen(operands.words);
     const processes = profiles.map(({ leaks, recording }) => ({
       report: leaks ?? NO_EVIDENCE,
       end: recording?.end ?? null,
     }));
-    const report = mergeReports(processes, end);
+    const report = mergeReports(processes, end, failures);
     if (!isProgram) for (const warning of new Set(profiles.flatMap(({ warnings }) => warnings))) say(warning);
     writeOutput(format === 'json' ? renderLeaksJson(report) : renderText(report, profiles), output);
     if (report.verdict === 'leak') return 1;
-    // A CI job must not take a program that failed for one that passed.
-    return endingOf(end) === 'crashed' ? 2 : 0;
+    // A CI job must not take a program that failed, or one that was not watched, for one that passed.
+    return endingOf(end) === 'crashed' || failures.length > 0 ? 2 : 0;
   },
 });

@@ -31,16 +31,21 @@ async function main([name = '', ...args]: string[]): Promise<number> {
   throw new InputError(`${problem}. The commands are ${[...COMMANDS.keys()].join(', ')}`);
 }
 
-// A reader such as `head` may close the pipe before the output ends.
+/** Never 1, which a CI job would take for a leak or a broken budget. */
+const FAILED = 2;
+
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  if (error.code !== 'EPIPE') throw error;
+  // A reader such as `head` may close the pipe before the output ends.
+  if (error.code === 'EPIPE') return;
+  say(`cannot write to standard output (${error.message})`);
+  process.exitCode = FAILED;
 });
 
 try {
-  process.exitCode = await main(process.argv.slice(2));
+  const status = await main(process.argv.slice(2));
+  process.exitCode ??= status;
 } catch (error) {
   if (error instanceof InputError) say(error.message);
   else console.error(error);
-  // Never 1, which a CI job would take for a leak or a broken budget.
-  process.exitCode = 2;
+  process.exitCode = FAILED;
 }

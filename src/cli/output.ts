@@ -1,7 +1,10 @@
 // The --format and --output options that the reporting commands share.
-import { writeFileSync } from 'node:fs';
+import { fstatSync, writeFileSync } from 'node:fs';
 import { InputError, messageOf } from '../core/input-error.js';
 import { type TextOption, textOption } from './command.js';
+import { refuseToOverwrite } from './overwrite-check.js';
+
+const STDOUT = 1;
 
 interface OutputOptions<Format> {
   format: { choices: readonly Format[]; default: Format; requiresArg: true; describe: string };
@@ -21,13 +24,13 @@ export function usesColour(output: string | undefined): boolean {
 }
 
 export function writeOutput(content: string | Uint8Array, output: string | undefined): void {
-  if (output === undefined) {
-    process.stdout.write(content);
-    return;
-  }
+  // The command may have made a capture of that name since it checked.
+  refuseToOverwrite(output, []);
   try {
-    writeFileSync(output, content);
+    // Node's stream for a file drops, with no error, what a disk that fills up did not take.
+    if (output !== undefined || fstatSync(STDOUT).isFile()) writeFileSync(output ?? STDOUT, content);
+    else process.stdout.write(content);
   } catch (error) {
-    throw new InputError(`cannot write ${output} (${messageOf(error)})`);
+    throw new InputError(`cannot write ${output ?? 'to standard output'} (${messageOf(error)})`);
   }
 }

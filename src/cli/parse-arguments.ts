@@ -20,6 +20,15 @@ function parse(name: string, command: Command, args: string[], stopsAtOperand: b
     .version(false)
     .options(command.options)
     .strictOptions()
+    .check((options) => {
+      // yargs reads `--no-NAME` as false, or as 0 for a number, even where NAME takes a value.
+      const isNegated = (option: string): boolean =>
+        options[option] === false || (options[option] === 0 && args.includes(`--no-${option}`));
+      const misused = Object.keys(command.options).find(
+        (option) => command.options[option]?.requiresArg && isNegated(option),
+      );
+      return misused === undefined || `There is no --no-${misused}, since --${misused} takes a value`;
+    })
     .parserConfiguration({
       'halt-at-non-option': stopsAtOperand,
       // Otherwise a script's `1e-5` would reach it as `0.00001`.

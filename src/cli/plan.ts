@@ -14,6 +14,7 @@ import { keepAnswer } from '../node/plan/kept-runs.js';
 import { Interrupted, ScriptTracer } from '../node/plan/script-tracer.js';
 import { defineCommand, textOption } from './command.js';
 import { outputOptions, writeOutput } from './output.js';
+import { filesNamedBy, refuseToOverwrite } from './overwrite-check.js';
 import { startProgress } from './progress.js';
 
 const OPTIONS = {
@@ -74,9 +75,10 @@ function scriptSubject(program: Program, options: Options, whatIfs: WhatIfs): Su
 
 async function modelSubject(file: string, options: Options, whatIfs: WhatIfs): Promise<Subject> {
   // Loaded late, since they bring in the tracker, which the plan of a script runs only in the script's process.
-  const { openSavedModel } = await import('../node/plan/saved-model.js');
+  const { filesOfModel, openSavedModel } = await import('../node/plan/saved-model.js');
   const { savedModelJob } = await import('../node/plan/saved-model-job.js');
   const { traceModel } = await import('../node/plan/model-tracer.js');
+  refuseToOverwrite(options.output, filesOfModel(file));
   const warnings: string[] = [];
   const model = await openSavedModel(file, options.require === undefined ? [] : [options.require], warnings);
   const { description, usesSize, fixedBatch, ...job } = savedModelJob(model, {
@@ -151,6 +153,7 @@ export default defineCommand({
     const file = program.isCommand ? null : modelFileOf(first);
     if (file !== null && rest.length > 0)
       throw new InputError(`a saved model takes no arguments, and was given ${rest[0]}`);
+    refuseToOverwrite(options.output, filesNamedBy([...program.words, options.require ?? []].flat()));
     const subject =
       file === null ? scriptSubject(program, options, whatIfs) : await modelSubject(file, options, whatIfs);
     try {

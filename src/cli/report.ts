@@ -21,6 +21,7 @@ import { say } from '../node/say.js';
 import { readSourceFiles } from '../node/source-files.js';
 import { defineCommand, textOption } from './command.js';
 import { outputOptions, writeOutput } from './output.js';
+import { refuseToOverwrite } from './overwrite-check.js';
 import { openProfileWithProgress } from './progress.js';
 
 const BY = ['tensor', 'category', 'layer', 'line', 'phase'] as const;
@@ -70,6 +71,7 @@ export default defineCommand({
     if (format === 'pprof' && output === undefined && process.stdout.isTTY) {
       throw new InputError('the pprof format is binary. Name a file with --output, such as memory.pb.gz');
     }
+    refuseToOverwrite(output, [target]);
     const profile = openProfileWithProgress(target, { wanted: selector === undefined ? [] : [selector] });
     const snapshot = selectSnapshot(profile, selector);
     const renderers = {

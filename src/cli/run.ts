@@ -1,7 +1,7 @@
 import { formatBytes, MIB, parseSize } from '../core/units.js';
 import { checkProgram, statusOf } from '../node/launch.js';
 import { scriptOutputDir, takeProfileFlags } from '../node/profile-flags.js';
-import { newRun, sayNothingRecorded } from '../node/run-folder.js';
+import { newRun } from '../node/run-folder.js';
 import { runProgram } from '../node/run-program.js';
 import { say } from '../node/say.js';
 import { memoryLimitEnvironment } from '../probes/memory-limit.js';
@@ -24,11 +24,14 @@ export default defineCommand({
     const limit = options['memory-limit'] === undefined ? null : parseSize(options['memory-limit']);
     const env = limit === null ? {} : memoryLimitEnvironment(limit);
     const { words } = program;
-    const outputDir = options['output-dir'] ?? takeProfileFlags(words).profileDir ?? scriptOutputDir(words);
-    const settings = newRun(outputDir, words[0]);
+    const scriptDir = scriptOutputDir(words);
+    const settings = newRun(
+      options['output-dir'] ?? takeProfileFlags(words).profileDir ?? scriptDir,
+      words[0],
+      scriptDir,
+    );
     if (limit !== null) say(rehearsalNotice(limit));
-    const { end, folders } = await runProgram(program, settings, { env });
-    if (folders.length === 0) sayNothingRecorded(settings);
+    const { end } = await runProgram(program, settings, { env });
     // A shell stops its own loop only if the command died of the signal.
     if (end.signal === 'SIGINT') process.kill(process.pid, 'SIGINT');
     return statusOf(end);

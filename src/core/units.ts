@@ -42,9 +42,9 @@ export function formatCount(count: number, noun: string): string {
   return `${String(count).replace(/\B(?=(\d{3})+$)/g, ',')} ${noun}${count === 1 ? '' : 's'}`;
 }
 
-/** Reads `8GiB`, `1.5 G` or `1024`. Every unit is a power of 1024, `GB` too, as on a graphics card's box. */
+/** Reads `8GiB`, `8Gi`, `1.5 G` or `1024`. Every unit is a power of 1024, `GB` too, as on a graphics card's box. */
 export function parseSize(text: string): number {
-  const match = /^(\d+(?:\.\d+)?|\.\d+)\s*(?:([kmgt])(?:i?b)?|b)?$/i.exec(text.trim());
+  const match = /^(\d+(?:\.\d+)?|\.\d+)\s*(?:([kmgt])i?b?|b)?$/i.exec(text.trim());
   if (!match) throw new InputError(`"${text}" is not a size. Write it like 512MiB or 8GiB`);
   const power = match[2] ? 'kmgt'.indexOf(match[2].toLowerCase()) + 1 : 0;
   return Math.round(Number(match[1]) * 1024 ** power);

@@ -2,7 +2,9 @@
 import { closeSync, existsSync, openSync, readSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { isCapture } from '../formats/capture-reader.js';
-import { CAPTURE_FILE, captureFolders, runIdOf, TEXT_FILE } from './run-folder.js';
+import { attempt } from '../probes/attempt.js';
+import { fileOf } from './open-profile.js';
+import { capturesOf, runIdOf, TEXT_FILE } from './run-folder.js';
 
 const SCRIPT_NAME = /\.[cm]?[jt]sx?$/;
 
@@ -14,6 +16,11 @@ function headOf(file: string): Buffer {
   } finally {
     closeSync(handle);
   }
+}
+
+export function isCaptureFile(file: string): boolean {
+  const head = attempt(() => headOf(file));
+  return head !== null && isCapture(head);
 }
 
 /** A capture is told by its content, whatever its name. A name that does not exist may lack its `.js`. */
@@ -28,14 +35,13 @@ export function isScript(target: string): boolean {
   }
 }
 
-/** What to open for a PATH: every process's folder for a run's folder, and its capture for a memprofile.txt. */
+/** What to open for a PATH: every process's capture for a run's folder, or for the memprofile.txt in it. */
 export function profilesAt(target: string): string[] {
-  const outputDir = path.basename(target) === TEXT_FILE && existsSync(target) ? path.dirname(target) : target;
+  const folder = path.basename(target) === TEXT_FILE && existsSync(target) ? path.dirname(target) : target;
   try {
-    const runId = runIdOf(path.join(outputDir, CAPTURE_FILE));
-    return runId === null
-      ? [target]
-      : captureFolders({ outputDir, runId, printsSummary: false, thorough: false, planned: false });
+    const first = fileOf(folder);
+    const runId = first === folder ? null : runIdOf(first);
+    return runId === null ? [target] : capturesOf({ outputDir: path.dirname(first), runId });
   } catch {
     // Opening it will say what is wrong.
     return [target];

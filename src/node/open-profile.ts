@@ -6,6 +6,7 @@ import { formatBytes } from '../core/units.js';
 import { isCapture, readCapture } from '../formats/capture-reader.js';
 import { MAX_MEMPROFILE_BYTES, readMemprofile } from '../formats/memprofile-reader.js';
 import { CAPTURE_FILE, TEXT_FILE } from './run-folder.js';
+import { runWaitingFor } from './waiting-folder.js';
 
 export interface OpenOptions {
   /** Snapshots to rebuild from a capture, such as `step:7`. */
@@ -19,9 +20,10 @@ function reportIn(dir: string): string | undefined {
   return [CAPTURE_FILE, TEXT_FILE].map((name) => path.join(dir, name)).find((file) => existsSync(file));
 }
 
-function fileOf(target: string): string {
-  if (!statSync(target).isDirectory()) return target;
-  const file = reportIn(target);
+/** The file that a PATH stands for. A run that was killed may have left it in a waiting folder. */
+export function fileOf(target: string): string {
+  if (existsSync(target) && !statSync(target).isDirectory()) return target;
+  const file = reportIn(target) ?? reportIn(runWaitingFor(target) ?? target);
   if (file) return file;
   const runs = readdirSync(target).filter((name) => reportIn(path.join(target, name)));
   const hint =

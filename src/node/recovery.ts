@@ -9,7 +9,6 @@ import { CaptureEncoder } from '../formats/capture-encoder.js';
 import type { DeathWatch } from '../probes/death-watch.js';
 import { openProfile } from './open-profile.js';
 import { ReportFiles } from './report-files.js';
-import { CAPTURE_FILE } from './run-folder.js';
 import { say, writeStderr } from './say.js';
 import type { RunSettings } from './settings.js';
 
@@ -37,9 +36,8 @@ function isRunning(pid: number): boolean {
   }
 }
 
-/** Writes the reports of the capture in `dir`, which has no end. `end` is how the launched program ended. */
-export function recoverCapture(dir: string, settings: RunSettings, end: RunEnd, deaths: DeathWatch): void {
-  const capture = path.join(dir, CAPTURE_FILE);
+/** Writes the reports of a capture that has no end. `end` is how the launched program ended. */
+export function recoverCapture(capture: string, settings: RunSettings, end: RunEnd, deaths: DeathWatch): void {
   try {
     const { recording } = openProfile(capture);
     // A process that the program left running will finish its own report.
@@ -49,7 +47,7 @@ export function recoverCapture(dir: string, settings: RunSettings, end: RunEnd, 
     if (end.exitCode !== 0) append(capture, [death, { type: 'end', ...end }]);
     else if (diedOfMemory(death, recording.latest)) append(capture, [death]);
     const profile = openProfile(capture);
-    const reportPath = new ReportFiles(dir, settings.runId).finish(profile);
+    const reportPath = new ReportFiles(path.dirname(capture), settings.runId).finish(profile);
     if (settings.printsSummary) writeStderr(renderExitSummary(profile, reportPath));
   } catch (error) {
     say(`cannot write the report of ${capture} (${messageOf(error)})`);

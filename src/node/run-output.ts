@@ -1,11 +1,11 @@
-import { threadId } from 'node:worker_threads';
+import { isMainThread, threadId } from 'node:worker_threads';
 import type { Profile } from '../core/profile.js';
 import type { CaptureRecord } from '../core/records.js';
 import { ProfileReducer } from '../core/reducer.js';
 import { bundles } from './active-session.js';
-import { CaptureFile } from './capture-file.js';
+import { type Access, CaptureFile } from './capture-file.js';
+import { scriptOutputDir } from './profile-flags.js';
 import type * as Reporting from './reporting.js';
-import { claimCapture } from './run-folder.js';
 import type { RunSettings } from './settings.js';
 
 const FLUSH_EVERY_MS = 400;
@@ -16,6 +16,8 @@ const REFRESH_EVERY_MS = 1000;
 const REFRESH_SHARE = 300;
 /** Until the run has warmed up, a refresh is slow for reasons that will not last. */
 const LONGEST_EARLY_WAIT_MS = 5000;
+/** A script may insist that its folder is empty. It is taken to have looked by its first step, or after this long. */
+const SET_UP_MS = 10_000;
 
 /** Not loaded until the first tensor, since launchers such as npm never need it. */
 export function loadReporting(): typeof Reporting {
@@ -25,7 +27,7 @@ export function loadReporting(): typeof Reporting {
 /** Takes one process's records to its capture, and keeps the reports beside it up to date. */
 export class RunOutput {
   readonly #capture: CaptureFile;
-  readonly #reportFiles: Reporting.ReportFiles;
+  readonly #settings: RunSettings;
   readonly #reducer = new ProfileReducer();
   readonly #startMs = performance.now();
   /** Quick steps are taken many at a time, while the code for them is in the processor's cache. */
@@ -34,12 +36,15 @@ export class RunOutput {
   #nextFlushAt = 0;
   #nextRefreshMs = this.#startMs + REFRESH_EVERY_MS;
   #hasNews = false;
+  #hasSteps = false;
+  #reports: { dir: string; files: Reporting.ReportFiles } | null = null;
 
   constructor(settings: RunSettings) {
-    const { dir, file } = claimCapture(settings);
     const { runId, planned } = settings;
-    this.#capture = new CaptureFile(file);
-    this.#reportFiles = new (loadReporting().ReportFiles)(dir, runId);
+    this.#settings = settings;
+    this.#capture = new CaptureFile(settings, this.#access());
+    // Loaded now, so that the memory which it takes is in every reading.
+    loadReporting();
     this.add({
       type: 'run',
       runId,
@@ -56,8 +61,10 @@ export class RunOutput {
   add(record: CaptureRecord): void {
     this.#waiting.push(record);
     if (record.type === 'point') {
+      const isFirstStep = record.kind !== 'sample' && !this.#hasSteps;
+      this.#hasSteps ||= isFirstStep;
       // Samples are paced already.
-      if (record.kind !== 'sample' && record.timeMs < this.#nextFlushAt) return;
+      if (record.kind !== 'sample' && !isFirstStep && record.timeMs < this.#nextFlushAt) return;
       this.#nextFlushAt = record.timeMs + FLUSH_EVERY_MS;
       this.catchUp();
     } else if (URGENT.has(record.type)) {
@@ -73,10 +80,16 @@ export class RunOutput {
   /** Writes the capture so far, and the reports if they are due. */
   catchUp(): void {
     this.#flush();
+    this.#capture.settle(this.#access());
     const now = performance.now();
     if (now < this.#nextRefreshMs || !this.#hasNews) return;
     this.#hasNews = false;
-    this.#reportFiles.refresh(this.#reducer.profile());
+    try {
+      this.#reportFiles().refresh(this.#reducer.profile());
+    } catch (error) {
+      // The folder is being deleted just now. The next `settle` finds the capture another.
+      if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+    }
     const end = performance.now();
     const wait = Math.min(REFRESH_SHARE * (end - now), Math.max(LONGEST_EARLY_WAIT_MS, end - this.#startMs));
     this.#nextRefreshMs = end + Math.max(REFRESH_EVERY_MS, wait);
@@ -84,9 +97,26 @@ export class RunOutput {
 
   finish(): { profile: Profile; reportPath: string } {
     this.#flush();
+    // The script is done with its folder now. A worker or a helper process cannot know that, so it makes none.
+    const isScript = isMainThread && (!this.#settings.isScriptsFolder || scriptOutputDir(process.argv) !== null);
+    this.#capture.settle(isScript ? 'make' : this.#access());
     this.#capture.close();
     const profile = this.#reducer.profile();
-    return { profile, reportPath: this.#reportFiles.finish(profile) };
+    return { profile, reportPath: this.#reportFiles().finish(profile) };
+  }
+
+  #access(): Access {
+    const isSettingUp = !this.#hasSteps && performance.now() - this.#startMs < SET_UP_MS;
+    return this.#settings.isScriptsFolder && isSettingUp ? 'none' : 'enter';
+  }
+
+  /** The reports follow the capture from folder to folder. */
+  #reportFiles(): Reporting.ReportFiles {
+    const { dir } = this.#capture;
+    if (this.#reports?.dir !== dir) {
+      this.#reports = { dir, files: new (loadReporting().ReportFiles)(dir, this.#settings.runId) };
+    }
+    return this.#reports.files;
   }
 
   #flush(): void {

@@ -1,15 +1,18 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
-import path from 'node:path';
 import type { RunEnd } from '../core/records.js';
 import { DeathWatch } from '../probes/death-watch.js';
 import { type LaunchOptions, launch, type Program } from './launch.js';
-import { CAPTURE_FILE, captureFolders, removeUnusedFolder } from './run-folder.js';
+import { Outcomes } from './outcomes.js';
+import { capturesOf, gatherCaptures, removeUnusedFolder } from './run-folder.js';
+import { say } from './say.js';
 import type { RunSettings } from './settings.js';
 
 export interface ProgramRun {
   end: RunEnd;
-  /** One for each process or worker that made a tensor. Each holds a capture and its reports. */
-  folders: string[];
+  /** One for each process or worker that made a tensor. Its reports lie beside it. */
+  captures: string[];
+  /** Why the recording is missing or was cut short, if it is. */
+  failures: string[];
 }
 
 /** Long enough for an end record with an error's message. A longer one is found by the slower way. */
@@ -30,21 +33,30 @@ export async function runProgram(
   options?: LaunchOptions,
 ): Promise<ProgramRun> {
   const deaths = new DeathWatch();
+  const outcomes = new Outcomes();
   try {
     const env = { ...options?.env, ...deaths.env };
-    const end = await launch(program, settings, { ...options, env }).catch((error) => {
+    const end = await launch(program, { ...settings, ...outcomes.settings }, { ...options, env }).catch((error) => {
       removeUnusedFolder(settings);
       throw error;
     });
-    const folders = captureFolders(settings);
-    for (const dir of folders) {
-      if (hasEnd(path.join(dir, CAPTURE_FILE))) continue;
+    if (gatherCaptures(settings) > 0 && settings.printsSummary) say(`the run's files are in ${settings.outputDir}`);
+    const captures = capturesOf(settings);
+    if (captures.length === 0) {
+      const cause = outcomes.whyNothing(program);
+      say(`nothing was recorded: ${cause}.`);
+      removeUnusedFolder(settings);
+      return { end, captures, failures: [cause] };
+    }
+    for (const capture of captures) {
+      if (hasEnd(capture)) continue;
       // Loaded late, since it brings in every reader and reporter, and most runs do not need it.
       const { recoverCapture } = await import('./recovery.js');
-      recoverCapture(dir, settings, end, deaths);
+      recoverCapture(capture, settings, end, deaths);
     }
-    return { end, folders };
+    return { end, captures, failures: outcomes.failures() };
   } finally {
     deaths.close();
+    outcomes.close();
   }
 }

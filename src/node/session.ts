@@ -9,16 +9,21 @@ import { type Engine, isTensor } from '../tracker/tfjs-types.js';
 import { Tracker } from '../tracker/tracker.js';
 import { type ActiveSession, activeSession, bundles, type RunResult, setActiveSession } from './active-session.js';
 import { nodeHost } from './node-host.js';
-import { captureFolders, newRun, sayNothingRecorded } from './run-folder.js';
+import { causeOf, NO_TENSOR, noteFailure, noteJoined, runtimeObstacle } from './outcomes.js';
+import { scriptOutputDir } from './profile-flags.js';
+import { capturesOf, gatherCaptures, newRun, removeUnusedFolder } from './run-folder.js';
 import { loadReporting, RunOutput } from './run-output.js';
 import { say, writeStderr } from './say.js';
 import { type RunSettings, SETTINGS_VARIABLE } from './settings.js';
 
 const IDLE_CHECK_MS = 250;
-const UNSUPPORTED = 'This version of TF.js cannot be profiled: it takes 3.0 or later. The program runs unprofiled.';
+/** A program that marks this many steps with no tensor gets its files all the same, so that the records do not pile up. */
+const MAX_EARLY_RECORDS = 1000;
+const UNSUPPORTED = 'this version of TF.js cannot be profiled: it takes 3.0 or later';
 const NODE_TOO_NEW =
   `tfjs-node calls util.isNullOrUndefined, which Node ${process.versions.node} no longer has, so its ops will fail. ` +
-  'Use Node 20 or 22.';
+  'Use Node 20 or 22, or put this line at the top of the program: ' +
+  "process.getBuiltinModule('node:util').isNullOrUndefined = (value) => value == null;";
 
 /** The profiling of one process or worker, from its start to its summary. */
 class Session implements ActiveSession {
@@ -27,6 +32,10 @@ class Session implements ActiveSession {
   readonly #isFirst: boolean;
   readonly #onTracker: ((tracker: Tracker) => void) | undefined;
   readonly #stopWaiting: () => void;
+  /** The API's calls from before TF.js loaded: a snapshot's label, or a number of marks in a row. */
+  readonly #earlyCalls: (string | number)[] = [];
+  /** The records from before the first tensor. A process that makes none leaves no files. */
+  readonly #earlyRecords: CaptureRecord[] = [];
   #tracker: Tracker | null = null;
   #output: RunOutput | null = null;
   #timer: NodeJS.Timeout | undefined;
@@ -37,16 +46,23 @@ class Session implements ActiveSession {
     this.#onTracker = onTracker;
     this.#settings = settings;
     this.#isFirst = isFirst;
+    noteJoined(settings);
     process.on('exit', this.#onExit);
     process.on('uncaughtExceptionMonitor', this.#onUncaught);
     this.#stopWaiting = whenEngineLoads((engine) => this.#guard(() => this.#attach(engine)));
   }
 
   markStep(): void {
-    this.#tracker?.markStep();
+    if (this.#tracker) {
+      this.#tracker.markStep();
+      return;
+    }
+    const marks = typeof this.#earlyCalls.at(-1) === 'number' ? Number(this.#earlyCalls.pop()) : 0;
+    this.#earlyCalls.push(marks + 1);
   }
 
   snapshot(label: string): void {
+    if (!this.#tracker && this.#earlyCalls.length < MAX_EARLY_RECORDS) this.#earlyCalls.push(label);
     this.#withTracker((tracker) => {
       tracker.steps.end();
       tracker.recorder.snapshot(isReservedLabel(label) ? `named:${label}` : label);
@@ -94,39 +110,38 @@ class Session implements ActiveSession {
       return work();
     } catch (error) {
       this.#tracker?.patches.undo();
-      this.#fail(error);
+      this.#fail(causeOf(error, this.#settings.outputDir));
       return null;
     }
   }
 
-  #fail(error: unknown): void {
+  #fail(cause: string): void {
     if (this.#hasFailed) return;
     this.#hasFailed = true;
     clearInterval(this.#timer);
-    const isOfDisk = error instanceof Error && 'syscall' in error;
-    const cause = isOfDisk ? `cannot write to ${this.#settings.outputDir}` : 'a fault in the profiler';
-    say(`recording has stopped, and the program goes on: ${cause} (${messageOf(error)})`);
+    noteFailure(this.#settings, cause);
+    say(`recording has stopped, and the program goes on: ${cause}`);
   }
 
   #attach(engine: Engine): void {
-    if (!isSupportedEngine(engine)) {
-      say(UNSUPPORTED);
-      // The capture tells `tfjs-memlab run` that the user has had their message.
-      this.#record({ type: 'warning', message: UNSUPPORTED });
-      this.#record({ type: 'end', exitCode: null, signal: null, error: null });
-      this.#output?.finish();
-      this.#hasFailed = true;
+    const obstacle = runtimeObstacle() ?? (isSupportedEngine(engine) ? null : UNSUPPORTED);
+    if (obstacle) {
+      this.#fail(obstacle);
       return;
     }
     const { thorough, planned } = this.#settings;
     const emit = (record: CaptureRecord): void => this.#record(record);
     const probe = createProbe({ planned, warn: (message) => emit({ type: 'warning', message }) });
-    const onFault = (error: unknown): void => this.#fail(error);
+    const onFault = (error: unknown): void => this.#fail(causeOf(error, this.#settings.outputDir));
     // A thorough run reads every stack, and a dry run watches the ledger itself.
     const followsRepeats = !thorough && !planned;
     const tracker = new Tracker(engine, nodeHost({ emit, probe, thorough, followsRepeats, onFault }));
     this.#tracker = tracker;
     this.#onTracker?.(tracker);
+    for (const call of this.#earlyCalls.splice(0)) {
+      if (typeof call === 'string') this.snapshot(call);
+      else for (let mark = 0; mark < call; mark++) this.markStep();
+    }
     const whenIdle = (): void => {
       const isRepeating = tracker.idle();
       if (!isRepeating && !this.#hasFailed) this.#guard(() => this.#output?.catchUp());
@@ -135,11 +150,17 @@ class Session implements ActiveSession {
   }
 
   #record(record: CaptureRecord): void {
-    // A process that loads TF.js and makes no tensor leaves no files.
-    if (!this.#output && record.type !== 'device' && record.type !== 'warning') return;
+    const opensOutput = record.type === 'device' || record.type === 'warning';
+    if (!this.#output && !opensOutput && this.#earlyRecords.length < MAX_EARLY_RECORDS) {
+      this.#earlyRecords.push(structuredClone(record));
+      return;
+    }
     if (record.type === 'device' && record.backend === 'tensorflow' && !('isNullOrUndefined' in util))
       say(NODE_TOO_NEW);
-    this.#output ??= new RunOutput(this.#settings);
+    if (!this.#output) {
+      this.#output = new RunOutput(this.#settings);
+      for (const early of this.#earlyRecords.splice(0)) this.#output.add(early);
+    }
     this.#output.add(record);
   }
 
@@ -151,17 +172,25 @@ class Session implements ActiveSession {
     setActiveSession(null);
     if (this.#isFirst) delete process.env[SETTINGS_VARIABLE];
     this.#tracker?.stop();
-    if (this.#hasFailed) return null;
-    return this.#guard(() => {
-      if (!this.#output) {
-        if (this.#isFirst && captureFolders(this.#settings).length === 0) sayNothingRecorded(this.#settings);
-        return null;
-      }
-      this.#output.add({ type: 'end', ...end });
-      const { profile, reportPath } = this.#output.finish();
-      if (this.#settings.printsSummary) writeStderr(loadReporting().renderExitSummary(profile, reportPath));
-      return { reportPath, steps: profile.steps, peakBytes: this.#tracker?.ledger.peakBytes ?? 0 };
-    });
+    const result = this.#hasFailed ? null : this.#guard(() => this.#finishOutput(end));
+    if (this.#isFirst) this.#closeRun();
+    return result;
+  }
+
+  #finishOutput(end: RunEnd): RunResult | null {
+    if (!this.#output) return null;
+    this.#output.add({ type: 'end', ...end });
+    const { profile, reportPath } = this.#output.finish();
+    if (this.#settings.printsSummary) writeStderr(loadReporting().renderExitSummary(profile, reportPath));
+    return { reportPath, steps: profile.steps, peakBytes: this.#tracker?.ledger.peakBytes ?? 0 };
+  }
+
+  #closeRun(): void {
+    const settings = this.#settings;
+    if (gatherCaptures(settings) > 0) say(`the run's files are in ${settings.outputDir}`);
+    if (capturesOf(settings).length > 0) return;
+    if (!this.#hasFailed) say(`nothing was recorded: ${NO_TENSOR}.`);
+    removeUnusedFolder(settings);
   }
 }
 
@@ -174,7 +203,7 @@ export function joinRun(settings: RunSettings, onTracker?: (tracker: Tracker) =>
 export function startRun(outputDir: string | null): void {
   if (activeSession()) return;
   try {
-    const settings = newRun(outputDir, process.argv[1]);
+    const settings = newRun(outputDir, process.argv[1], scriptOutputDir(process.argv));
     process.env[SETTINGS_VARIABLE] = JSON.stringify(settings);
     setActiveSession(new Session(settings, true));
   } catch (error) {

@@ -4,6 +4,12 @@ export interface RunSettings {
   runId: string;
   /** Absolute. */
   outputDir: string;
+  /** Holds the run's files while `outputDir` cannot. Absent where that is a new folder, of which the program knows nothing. */
+  waitingDir?: string;
+  /** The script was told to write to `outputDir` too, so it may make, refuse or empty it. */
+  isScriptsFolder?: boolean;
+  /** Where each process tells the launcher what stopped its recording. */
+  notesDir?: string;
   /** Each process prints its summary at exit. Off where the command that launched it reports in its own way. */
   printsSummary: boolean;
   /** Spend more time to find leaks. */

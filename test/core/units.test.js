@@ -16,5 +16,7 @@ test('sizes print as people and pytorch_memlab write them', () => {
 
 test('sizes are read in powers of 1024, and anything else is refused', () => {
   assert.deepEqual(['8GiB', '8 gb', '1.5M', '100', '.5KiB'].map(parseSize), [2 ** 33, 2 ** 33, 1_572_864, 100, 512]);
-  for (const text of ['', 'GiB', '-1MiB', '8 gigs', '1,5G']) assert.throws(() => parseSize(text), /is not a size/);
+  assert.deepEqual(['8Gi', '512Mi', '1.5Ki'].map(parseSize), [2 ** 33, 2 ** 29, 1536]);
+  for (const text of ['8i', '', 'GiB', '-1MiB', '8 gigs', '1,5G'])
+    assert.throws(() => parseSize(text), /is not a size/);
 });

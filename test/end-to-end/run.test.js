@@ -117,9 +117,16 @@ test('bad usage gets exit 2 and one line', () => {
   assert.deepEqual(readdirSync(dir).sort(), ['a.cjs', 'file', 'node_modules']);
 });
 
-test('tfjs-node on a Node that has dropped what it needs gets a message', native, () => {
-  const { stderr } = profileSource(`delete require('node:util').isNullOrUndefined;
+test('tfjs-node on a Node that has dropped what it needs gets a line that mends it', native, () => {
+  const withLine = (line) =>
+    profileSource(`delete require('node:util').isNullOrUndefined;
+${line}
 const tf = require('@tensorflow/tfjs-node-gpu');
-tf.ones([2]).square();`);
+tf.ones([2]).reshape([1, 2]).sum();`);
+  const { status, stderr } = withLine('');
+  assert.equal(status, 1);
   assert.equal(stderr.match(/Use Node 20 or 22/g).length, 1);
+  const mended = withLine(/at the top of the program: (.*)/.exec(stderr)[1]);
+  assert.equal(mended.status, 0, mended.stderr);
+  assert.doesNotMatch(mended.stderr, /isNullOrUndefined/);
 });

@@ -48,8 +48,15 @@ export interface ProcessReport {
   end: RunEnd | null;
 }
 
-/** One report for a run of several processes. `end` is how the whole program ended, where that is known. */
-export function mergeReports(processes: readonly ProcessReport[], end: RunEnd | null): LeakReport {
+/**
+ * One report for a run of several processes. `end` is how the whole program ended, where that is known.
+ * `failures` says why the recording is missing or was cut short, if it is.
+ */
+export function mergeReports(
+  processes: readonly ProcessReport[],
+  end: RunEnd | null,
+  failures: readonly string[] = [],
+): LeakReport {
   const byCause = new Map<string, LeakFinding>();
   for (const finding of ranked(processes.flatMap(({ report }) => report.findings))) {
     const key = JSON.stringify([finding.site?.file, finding.site?.line, finding.origin, finding.cause]);
@@ -61,14 +68,15 @@ export function mergeReports(processes: readonly ProcessReport[], end: RunEnd | 
   const hasCrashed = (process: { end: RunEnd | null }): boolean => endingOf(process.end) === 'crashed';
   const endsAreKnown = end !== null || processes.some((process) => process.end !== null);
   const canBeClean = iterations >= LEAST_ITERATIONS && endsAreKnown && ![{ end }, ...processes].some(hasCrashed);
-  const verdict = verdictOf(findings, canBeClean);
+  const verdict = verdictOf(findings, canBeClean && failures.length === 0);
   // That a helper process was short, or a worker was terminated, says nothing of the run.
   const telling = processes.filter(
     (process) => process.report.verdict !== 'inconclusive' || verdict === 'inconclusive' || hasCrashed(process),
   );
   const notes = new Set(telling.flatMap(({ report }) => report.notes));
   if (end && hasCrashed({ end }) && !processes.some(hasCrashed)) notes.add(crashNote(end));
-  if (processes.length === 0) notes.add('The program never loaded TF.js, or made no tensor with it.');
+  const unseen = processes.length === 0 ? 'Nothing was recorded' : 'A part of the run was not recorded';
+  for (const cause of failures) notes.add(`${unseen}: ${cause}.`);
   if (processes.length > 1) notes.add(`The sizes are summed over ${processes.length} processes and workers.`);
   return { verdict, findings, iterations, notes: [...notes] };
 }

@@ -5,6 +5,7 @@ import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { InputError, messageOf } from '../../core/input-error.js';
 import type { Model } from '../../dry-run/model-steps.js';
+import { attempt } from '../../probes/attempt.js';
 import { makeProcessDry } from './dry-process.js';
 
 const PACKAGES = ['@tensorflow/tfjs-node-gpu', '@tensorflow/tfjs-node', '@tensorflow/tfjs'];
@@ -58,6 +59,16 @@ function readModelFile(file: string): ModelFile {
     const isMissing = (error as NodeJS.ErrnoException).code === 'ENOENT';
     throw new InputError(isMissing ? 'no such file' : `it cannot be read as JSON (${messageOf(error)})`);
   }
+}
+
+/** A model.json and the shards of weights that it names. Opening the model says what is wrong with it. */
+export function filesOfModel(file: string): string[] {
+  const shards = attempt(() =>
+    readModelFile(file).weightsManifest?.flatMap(({ paths }) =>
+      paths.map((shard) => path.resolve(path.dirname(file), shard)),
+    ),
+  );
+  return [file, ...(shards ?? [])];
 }
 
 /** A graph keeps its shapes and axes among its weights, so it needs them. */
