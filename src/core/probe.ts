@@ -19,6 +19,12 @@ export interface BackendFacts {
  */
 export type ReadingDepth = 'cheap' | 'full' | 'exact';
 
+/** What the tensors hold now, and the most that they have. */
+export interface TensorBytes {
+  readonly bytes: number;
+  readonly peakBytes: number;
+}
+
 /** Reads real memory for the tracker. */
 export interface Probe {
   /** Called as a backend starts, before its first tensor. The first device is the one that its tensors live on. */
@@ -30,6 +36,8 @@ export interface Probe {
   read(depth: ReadingDepth, heldBytes?: number): Record<string, number>;
   /** Until this time on `performance.now()`'s clock, the last cheap reading would only be carried over again. */
   readonly standsUntilMs: number;
+  /** Called after ops and steps, which is far more often than `read`. `nowMs` is on any one clock. */
+  limitResident?(nowMs: number, tensors: TensorBytes, steps: number): void;
   /** Whether TensorFlow will use this array where it lies, with no copy. */
   sharesArray?(values: ArrayBufferView): boolean;
   /** Whether a copy of this size is sure not to fit. TensorFlow then crashes, and throws nothing. */

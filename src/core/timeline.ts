@@ -85,7 +85,15 @@ export class Timeline {
   }
 
   #withCarried(point: TimelinePoint, earlier: KindCounts): TimelinePoint {
-    return { ...point, changes: addCounts(addCounts(earlier, this.#carried), point.changes) };
+    const { forward, backward } = point;
+    return {
+      ...point,
+      // Once V8 has seen a literal's objects kept, it makes all later ones in its old space, where they pile up as
+      // garbage. Every step makes these two, so only copies of them are kept.
+      forward: forward && { ...forward },
+      backward: backward && { ...backward },
+      changes: addCounts(addCounts(earlier, this.#carried), point.changes),
+    };
   }
 
   #merge(point: TimelinePoint): void {

@@ -8,7 +8,8 @@ import { capturesOf, claimCapture, type OpenCapture } from './run-folder.js';
 import type { RunSettings } from './settings.js';
 import { clearWaitingFiles } from './waiting-folder.js';
 
-const MAX_BUFFERED = 1024 ** 2;
+/** The text is a rope of many small strings, which V8 would move to its old space if they waited long. */
+const MAX_BUFFERED = 4096;
 const COPY_BYTES = 1024 ** 2;
 
 /** How far a capture may go to be in the output folder: not enter it, enter it if it is there, or make it. */

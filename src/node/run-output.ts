@@ -9,6 +9,8 @@ import type * as Reporting from './reporting.js';
 import type { RunSettings } from './settings.js';
 
 const FLUSH_EVERY_MS = 400;
+/** Points that outlive two of V8's scavenges swell its young space, and then lie as garbage in the old one. */
+const MOST_WAITING = 32;
 /** These are rare, and the process may not live to the next point. */
 const URGENT: ReadonlySet<string> = new Set(['run', 'device', 'snapshot', 'oom', 'warning']);
 const REFRESH_EVERY_MS = 1000;
@@ -63,6 +65,7 @@ export class RunOutput {
     if (record.type === 'point') {
       const isFirstStep = record.kind !== 'sample' && !this.#hasSteps;
       this.#hasSteps ||= isFirstStep;
+      if (this.#waiting.length >= MOST_WAITING) this.#takeWaiting();
       // Samples are paced already.
       if (record.kind !== 'sample' && !isFirstStep && record.timeMs < this.#nextFlushAt) return;
       this.#nextFlushAt = record.timeMs + FLUSH_EVERY_MS;

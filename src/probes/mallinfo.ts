@@ -30,3 +30,8 @@ export function openMallinfo(koffi: Koffi): (() => MallocState) | null {
     return read().inUseBytes > MIB ? read : null;
   });
 }
+
+/** For a process whose malloc is glibc's. */
+export function trimMalloc(koffi: Koffi): void {
+  koffi.load('libc.so.6').func('malloc_trim', 'int', ['size_t'])(0);
+}

@@ -6,7 +6,8 @@ import { loadedBinding } from './binding-watch.js';
 import { cardSource } from './card-source.js';
 import type { HostMemory } from './host-memory.js';
 import { loadKoffi } from './koffi.js';
-import { openMallinfo } from './mallinfo.js';
+import { openMallinfo, trimMalloc } from './mallinfo.js';
+import { MallocTrimmer } from './malloc-trimmer.js';
 import { rehearsesLimit } from './memory-limit.js';
 import { openNvml } from './nvml.js';
 import { poolLacksRoom, poolSource } from './pool-source.js';
@@ -21,6 +22,7 @@ export interface BackendMemory {
   devices: [DeviceInfo, ...DeviceInfo[]];
   sources: Source[];
   lacksRoomFor?(bytes: number): boolean;
+  trimmer?: MallocTrimmer | null;
 }
 
 export interface Surroundings {
@@ -95,6 +97,13 @@ function mallocMemory(facts: BackendFacts, route: Route, surroundings: Surroundi
   return {
     devices: [{ device: cpuName, backend, source: mallinfo ? 'mallinfo2' : 'RSS' }],
     sources: [heap, addLimit],
+    trimmer:
+      mallinfo &&
+      new MallocTrimmer({
+        residentBytes: () => process.memoryUsage.rss(),
+        keptBytes: () => mallinfo().keptBytes,
+        trim: () => trimMalloc(koffi),
+      }),
     lacksRoomFor(bytes) {
       const room = bytes < LARGE_COPY_BYTES ? Infinity : host.addressRoom();
       return bytes > room && bytes > room + (mallinfo?.().keptBytes ?? Infinity);

@@ -1,10 +1,11 @@
-import { type BackendFacts, NO_READINGS, type Probe, type ReadingDepth } from '../core/probe.js';
+import { type BackendFacts, NO_READINGS, type Probe, type ReadingDepth, type TensorBytes } from '../core/probe.js';
 import { attempt } from './attempt.js';
 import { beforeBindingLoads } from './binding-watch.js';
 import { reportFatalErrors } from './death-watch.js';
 import { HostMemory } from './host-memory.js';
 import { hostSource } from './host-source.js';
 import { type Koffi, loadKoffi } from './koffi.js';
+import type { MallocTrimmer } from './malloc-trimmer.js';
 import { rehearsesLimit } from './memory-limit.js';
 import { type BackendMemory, nativeMemory } from './native-memory.js';
 import { proveRoute } from './proof.js';
@@ -16,6 +17,9 @@ const WASM_LIMIT_BYTES = 2 ** 32 - 2 ** 16;
 const SHARED_ALIGNMENT = 64n;
 /** V8 may keep a smaller array inside its heap, where it has no fixed address. */
 const SMALLEST_FIXED_ARRAY = 256;
+const TRIMMED =
+  "malloc kept over three times the tensors' peak in freed blocks, so the profiler handed them back to the system. " +
+  'Unprofiled, RSS may go higher. To stop malloc keeping them, start the program with MALLOC_MMAP_THRESHOLD_=1048576.';
 
 function simpleMemory(
   device: string,
@@ -42,6 +46,8 @@ class MemoryProbe implements Probe {
   #sources: Source[] = [];
   /** Set while native TensorFlow runs on the CPU. */
   #koffi: Koffi | null = null;
+  #trimmer: MallocTrimmer | null = null;
+  #hasTrimmed = false;
 
   constructor(warn: (message: string) => void) {
     this.#warn = warn;
@@ -57,6 +63,7 @@ class MemoryProbe implements Probe {
     const known = facts.wasmHeapBytes ? undefined : this.#backends.get(facts.name);
     const memory = known ?? this.#memoryOf(facts, this.#host.memory);
     this.#backends.set(facts.name, memory);
+    this.#trimmer ??= memory.trimmer ?? null;
     this.#sources = [...[...this.#backends.values()].flatMap(({ sources }) => sources), this.#host.source];
     return memory.devices;
   }
@@ -67,6 +74,12 @@ class MemoryProbe implements Probe {
     for (const source of this.#sources) untilMs = Math.min(untilMs, source(reading, depth, heldBytes));
     this.standsUntilMs = untilMs;
     return reading;
+  }
+
+  limitResident(nowMs: number, tensors: TensorBytes, steps: number): void {
+    if (!this.#trimmer?.look(nowMs, tensors, steps) || this.#hasTrimmed) return;
+    this.#hasTrimmed = true;
+    this.#warn(TRIMMED);
   }
 
   sharesArray(values: ArrayBufferView): boolean {

@@ -135,6 +135,7 @@ export class Recorder {
       this.#lastWriteMs = ms;
       this.#lines.write();
     }
+    this.#tracker.host.probe.limitResident?.(ms, this.#tracker.ledger, this.steps);
     this.#tracker.leaks.beforeRepeatedPoint(isWriteDue);
     this.#emitPoint(point, ms);
   }
@@ -156,6 +157,7 @@ export class Recorder {
       return;
     }
     const ms = this.#elapsedMs();
+    this.#tracker.host.probe.limitResident?.(ms, ledger, this.steps);
     if (ms - this.#lastPoint.ms >= WRITE_EVERY_MS && !this.#isRepeatingLastStep(ms)) this.#sample();
     if (ledger.peakBytes >= this.#urgentPeakBytes) this.#writePeakAtOnce();
   }
