@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import path from 'node:path';
 import { attempt } from '../../probes/attempt.js';
 
-const POLL_MS = 25;
+const POLL_MS = 20;
 const RUNTIME = /^(node(js)?[\d.-]*|bun|deno)$/;
 
 function childrenOf(pid: number): number[] {
@@ -18,24 +18,22 @@ function descendantsOf(pid: number): number[] {
 
 /** The command line of a JavaScript runtime whose environment lacks one of `marks`. */
 function strayCommand(pid: number, marks: string[]): string | null {
-  const runtimeOf = (): string => path.basename(readlinkSync(`/proc/${pid}/exe`));
-  const runtime = runtimeOf();
+  const runtime = path.basename(readlinkSync(`/proc/${pid}/exe`));
   if (!RUNTIME.test(runtime)) return null;
-  // It is empty in a process that is starting or ending.
   const environ = readFileSync(`/proc/${pid}/environ`, 'utf8');
-  if (environ === '' && readFileSync(`/proc/${pid}/cmdline`).length === 0) return null;
   if (runtime.startsWith('node') && marks.every((mark) => environ.includes(mark))) return null;
-  const command = readFileSync(`/proc/${pid}/cmdline`, 'utf8').replaceAll('\0', ' ').trim();
-  // What was read holds only if the process has not become another program meanwhile.
-  const isSame = runtimeOf() === runtime && readFileSync(`/proc/${pid}/environ`, 'utf8') === environ;
-  return isSame && command !== '' ? command : null;
+  return readFileSync(`/proc/${pid}/cmdline`, 'utf8').replaceAll('\0', ' ').trim() || null;
 }
 
 /** Kills the whole program when one of its processes strays, and says which. Returns a function that ends the watch. */
 export function watchForStrays(programPid: number, marks: string[], onStray: (command: string) => void): () => void {
+  let suspects: number[] = [];
   const timer = setInterval(() => {
     const pids = [programPid, ...descendantsOf(programPid)];
-    const command = pids.map((pid) => attempt(() => strayCommand(pid, marks))).find((found) => found !== null);
+    const commands = new Map(pids.map((pid) => [pid, attempt(() => strayCommand(pid, marks))]));
+    // A process that is starting or ending shows no environment for a moment, so it takes two sightings.
+    const command = suspects.map((pid) => commands.get(pid)).find(Boolean);
+    suspects = pids.filter((pid) => commands.get(pid));
     if (!command) return;
     clearInterval(timer);
     for (const pid of pids) attempt(() => process.kill(pid, 'SIGKILL'));
