@@ -1,6 +1,6 @@
 // The preload behind `--profile 1`. With no such flag it installs no hook, and loads none of the profiler.
-import { loadProfiler } from './node/active-session.js';
-import { requireDryRun } from './node/plan/require-dry-run.js';
+import { activeSession, loadProfiler } from './node/active-session.js';
+import { refuse } from './node/plan/refuse.js';
 import { scriptOutputDir, takeProfileFlags } from './node/profile-flags.js';
 import { inheritedSettings } from './node/settings.js';
 
@@ -8,6 +8,6 @@ const { enabled, profileDir, rest } = takeProfileFlags(process.argv);
 process.argv.splice(0, process.argv.length, ...rest);
 
 const inherited = inheritedSettings();
-if (inherited?.planned) requireDryRun();
-else if (inherited && enabled !== false) loadProfiler().joinRun(inherited);
+if (inherited?.planned && !activeSession()) refuse(`${process.argv[1]} started without the preload`);
+if (inherited && enabled !== false) loadProfiler().joinRun(inherited);
 else if (enabled) loadProfiler().startRun(profileDir ?? scriptOutputDir(rest));

@@ -5,7 +5,7 @@ import workerThreads, { type WorkerOptions } from 'node:worker_threads';
 import { childEnvironment, type Environment, inheritedReach, type Reach, withoutShim, withReach } from './reach.js';
 
 /** Is told of each command before it starts, with the folder that it starts in. */
-export type CommandListener = (words: string[], cwd: string) => void;
+type CommandListener = (words: string[], cwd: string) => void;
 
 /** The profiler tries its reading of TensorFlow's allocator in a process that is no part of the run. */
 const OWN_CHILD = /[\\/]proof-child\.[\w.]+$/;

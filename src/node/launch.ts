@@ -7,8 +7,8 @@ import { InputError, messageOf } from '../core/input-error.js';
 import type { RunEnd } from '../core/records.js';
 import { extraStdio, relayMessages, serialization } from './descriptors.js';
 import { addShim, removeShim } from './node-shim.js';
-import { childEnvironment, type Reach, variablesOf } from './reach.js';
-import { type RunSettings, SETTINGS_VARIABLE } from './settings.js';
+import { childEnvironment, inheritedReach, type Reach, variablesOf } from './reach.js';
+import { inheritedSettings, type RunSettings, SETTINGS_VARIABLE } from './settings.js';
 import { withSignalsRelayed } from './signal-relay.js';
 
 export interface Program {
@@ -59,7 +59,9 @@ function reachOf(settings: RunSettings, { env, preload = PRELOAD }: LaunchOption
 /** Runs a program with the profiler in each of its Node processes, and says how it ended. */
 export async function launch(program: Program, settings: RunSettings, options: LaunchOptions = {}): Promise<RunEnd> {
   const [command = '', ...args] = program.isCommand ? program.words : [process.execPath, ...program.words];
-  const reach = addShim(reachOf(settings, options));
+  // A command that is being planned may itself hold a `run`. Its program stays part of the dry run.
+  const dryRun = inheritedSettings()?.planned ? inheritedReach() : null;
+  const reach = dryRun ?? addShim(reachOf(settings, options));
   try {
     options.beforeStart?.(reach);
     const spawnOptions = {
@@ -80,7 +82,7 @@ export async function launch(program: Program, settings: RunSettings, options: L
       child.on('exit', (exitCode, signal) => resolve({ exitCode, signal, error: null }));
     });
   } finally {
-    removeShim(reach);
+    if (!dryRun) removeShim(reach);
   }
 }
 

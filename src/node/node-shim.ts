@@ -21,7 +21,7 @@ rest=\${rest#:}
 PATH=\${rest%:}
 ${defaults.join('\n')}
 case $NODE_OPTIONS in
-  *${quoted(reach.preloads)}*) ;;
+  ${quoted(leadingOptions(reach))}*) ;;
   *) export NODE_OPTIONS=${quoted(leadingOptions(reach))}" $NODE_OPTIONS" ;;
 esac
 exec node "$@"

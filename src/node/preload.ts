@@ -5,7 +5,8 @@ import { reachChildren } from './child-hooks.js';
 import { inheritedSettings } from './settings.js';
 
 const settings = inheritedSettings();
-if (settings) {
+// A `plan` inside this run has a preload of its own.
+if (settings && !settings.planned) {
   reachChildren();
   keepOwnReports();
   loadProfiler().joinRun(settings);

@@ -49,7 +49,8 @@ export function withReach(env: Environment, reach: Reach): Environment {
   const reached = { ...env };
   for (const [name, value] of Object.entries(variablesOf(reach))) reached[name] ??= value;
   const options = env.NODE_OPTIONS ?? '';
-  if (!options.includes(reach.preloads)) reached.NODE_OPTIONS = `${leadingOptions(reach)} ${options}`.trim();
+  const leading = leadingOptions(reach);
+  if (!options.startsWith(leading)) reached.NODE_OPTIONS = `${leading} ${options}`.trim();
   return reached;
 }
 

@@ -19,7 +19,8 @@ setTimeout(() => {}, 60_000);`;
 
 async function listen(command, args) {
   const cwd = project({ 'a.cjs': LISTENER });
-  const child = spawn(command, args, { cwd, detached: true, env: environment(), stdio: ['pipe', 'pipe', 'ignore'] });
+  const env = environment({ TMPDIR: cwd });
+  const child = spawn(command, args, { cwd, detached: true, env, stdio: ['pipe', 'pipe', 'ignore'] });
   const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
   const next = async () => (await lines.next()).value?.replace('^C', '').trim();
   const launcher = Number(await next());

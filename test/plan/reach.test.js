@@ -4,7 +4,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { findEscape } from '../../dist/src/node/plan/escapes.js';
-import { cli, project } from '../support/programs.js';
+import { cli, cliPath, project } from '../support/programs.js';
 import { assertRefused, plan } from './plans.js';
 
 const linux = { skip: process.platform !== 'linux' && 'it takes /proc' };
@@ -26,6 +26,14 @@ test('the dry run passes an npm script that sets NODE_OPTIONS, then a child and 
     'second.cjs': "new (require('node:worker_threads').Worker)('./train.cjs', { env: {}, execArgv: [] });",
   });
   assert.equal(plan(['--', 'npm', 'run', '-s', 'train'], cwd).points[0].updates, 2);
+  assertKept(cwd);
+});
+
+test('the dry run comes first, in a command that profiles or has preloads of its own, and inside a run', () => {
+  const cwd = trainer({ 'setup.cjs': "require('tfjs-memlab/register'); require('@tensorflow/tfjs');" });
+  const line = `NODE_OPTIONS="--require ./setup.cjs $NODE_OPTIONS" node train.cjs`;
+  assert.equal(plan(['--', process.execPath, cliPath, 'run', '--', 'sh', '-c', line], cwd).points[0].updates, 2);
+  assert.match(cli(['run', cliPath, 'plan', 'train.cjs'], { cwd }).stdout, /^Peak at batch 4/);
   assertKept(cwd);
 });
 

@@ -5,7 +5,7 @@ import type { ScriptNotes } from '../../core/plan/plan.js';
 import { type ScriptRequest, watchScript } from '../../dry-run/script-watch.js';
 import { currentEngine } from '../../tracker/engine-watch.js';
 import { activeSession } from '../active-session.js';
-import { type CommandListener, reachChildren } from '../child-hooks.js';
+import { reachChildren } from '../child-hooks.js';
 import { avoidExitDeadlock } from '../exit-deadlock.js';
 import { inheritedReach } from '../reach.js';
 import { joinRun } from '../session.js';
@@ -13,7 +13,8 @@ import { inheritedSettings, type RunSettings } from '../settings.js';
 import { makeProcessDry } from './dry-process.js';
 import { findEscape } from './escapes.js';
 import { skipLastHandlers } from './exit-handlers.js';
-import { NOTES_VARIABLE, notesFile, REQUEST_VARIABLE, refusalFile, refusalOf } from './script-protocol.js';
+import { refuse } from './refuse.js';
+import { NOTES_VARIABLE, notesFile, REQUEST_VARIABLE } from './script-protocol.js';
 
 /** A program that has run its model and then does nothing for this long, such as a server, will not end by itself. */
 const IDLE_MS = 3000;
@@ -54,21 +55,16 @@ function traceThisProcess(settings: RunSettings, request: ScriptRequest, notesFo
   skipLastHandlers(() => notesSoFar !== null, atExit);
 }
 
-/** Ends this process before it starts a command that the dry run cannot follow. */
-function refuseEscapes(notesFolder: string): CommandListener {
-  const hasShim = Boolean(inheritedReach()?.shimDir);
-  return (words, cwd) => {
-    // A process with TF.js is the script itself, and its commands are its side effects.
-    const reason = currentEngine() ? null : findEscape(words, cwd, hasShim);
-    if (reason === null) return;
-    writeFileSync(refusalFile(notesFolder), refusalOf(reason));
-    process.exit(2);
-  };
+function checkCommand(words: string[], cwd: string): void {
+  // A process with TF.js is the script itself, and its commands are its side effects.
+  const reason = currentEngine() ? null : findEscape(words, cwd, Boolean(inheritedReach()?.shimDir));
+  if (reason !== null) refuse(reason);
 }
 
 const settings = inheritedSettings();
 const { [REQUEST_VARIABLE]: request, [NOTES_VARIABLE]: notesFolder } = process.env;
 if (settings && request && notesFolder) {
-  reachChildren(refuseEscapes(notesFolder));
+  if (activeSession() || currentEngine()) refuse('TF.js or the profiler was loaded ahead of the preload');
+  reachChildren(checkCommand);
   traceThisProcess(settings, JSON.parse(request), notesFolder);
 }
