@@ -1,7 +1,9 @@
 // Trainers save their weights from 'exit' and signal handlers. In a dry run those weights are made up.
 import { constants } from 'node:os';
 
-const ENDING_SIGNALS = new Set<unknown>(Object.keys(constants.signals).filter((name) => !/CHLD|WINCH|CONT/.test(name)));
+const ENDING_SIGNALS = new Set<unknown>(
+  Object.keys(constants.signals).filter((name) => !/CHLD|CONT|PIPE|URG|WINCH|XFSZ/.test(name)),
+);
 
 /**
  * Once `hasTensors` holds, no handler that is added from here on runs at the process's end. `atExit` runs last in their
