@@ -1,20 +1,10 @@
 // Sets up a fresh clone, and does next to nothing on one that is set up.
 // `--tests` adds the programs that only the tests need: each file in test-tools/ installs one.
-import { createHash } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import path from 'node:path';
 import { installBinding } from './binding.mjs';
+import { installPackages } from './packages.mjs';
 import { fixtures, root, run } from './shell.mjs';
-
-function installPackages(dir) {
-  const lockHash = createHash('sha256')
-    .update(readFileSync(path.join(dir, 'package-lock.json')))
-    .digest('hex');
-  const stamp = path.join(dir, 'node_modules', '.setup-stamp');
-  if (existsSync(stamp) && readFileSync(stamp, 'utf8') === lockHash) return;
-  run('npm', ['ci', '--ignore-scripts', '--include=dev'], { cwd: dir });
-  writeFileSync(stamp, lockHash);
-}
 
 function reportMissing(what) {
   console.error(`\nCould not set up ${what}.\n`);

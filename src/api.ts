@@ -1,9 +1,7 @@
 // It is loaded by programs that are not being profiled, so it loads the profiler only when asked to.
-// `plan` and `assertNoLeaks` load apart from it, since a profiled program needs neither.
-import { createRequire } from 'node:module';
 import type { Plan } from './core/plan/plan.js';
-import { activeSession, loadProfiler, type RunResult } from './node/active-session.js';
-import type * as Asserter from './node/assert-no-leaks.js';
+import { activeSession, type RunResult } from './node/active-session.js';
+import { loadProfiler } from './node/load.js';
 import type { PeakMeasurement } from './node/measure-peak.js';
 import type * as Planner from './node/plan/plan-model.js';
 import { inheritedSettings } from './node/settings.js';
@@ -61,8 +59,7 @@ export function measurePeak<Value>(
 
 /** Plans a model's memory with shapes alone: the peak over an epoch, and the largest batch that fits. The model is left as it was. */
 export function plan(model: object, example: Planner.Example, options?: Planner.PlanOptions): Plan {
-  const planner: typeof Planner = createRequire(import.meta.url)('./node/plan/plan-model.js');
-  return planner.planModel(model, example, options);
+  return loadProfiler().planModel(model, example, options);
 }
 
 /**
@@ -73,6 +70,5 @@ export function assertNoLeaks<Value>(work: () => PromiseLike<Value>): Promise<Va
 export function assertNoLeaks<Value>(work: () => Value): Value;
 export function assertNoLeaks<Value>(work: () => Value | PromiseLike<Value>): Value | Promise<Value> {
   if (typeof work !== 'function') throw new TypeError('assertNoLeaks takes a function');
-  const asserter: typeof Asserter = createRequire(import.meta.url)('./node/assert-no-leaks.js');
-  return asserter.assertNoLeaks(work);
+  return loadProfiler().assertNoLeaks(work);
 }

@@ -1,5 +1,6 @@
 // The preload behind `--profile 1`. With no such flag it installs no hook, and loads none of the profiler.
-import { activeSession, loadProfiler } from './node/active-session.js';
+import { activeSession } from './node/active-session.js';
+import { loadProfiler } from './node/load.js';
 import { refuse } from './node/plan/refuse.js';
 import { scriptOutputDir, takeProfileFlags } from './node/profile-flags.js';
 import { inheritedSettings } from './node/settings.js';

@@ -1,8 +1,3 @@
-// It is loaded by programs that are not being profiled, so it loads the profiler only when asked to.
-import { createRequire } from 'node:module';
-import type * as Bundles from './bundles.js';
-import type * as Profiler from './profiler.js';
-
 /** What a profiled run came to. */
 export interface RunResult {
   /** The path of memprofile.txt. */
@@ -31,13 +26,4 @@ export function activeSession(): ActiveSession | null {
 
 export function setActiveSession(session: ActiveSession | null): void {
   Object.defineProperty(globalThis, SLOT, { value: session, configurable: true });
-}
-
-/** Not imported, so that every bundle shares one copy. */
-export function bundles(): typeof Bundles {
-  return createRequire(import.meta.url)('#bundles');
-}
-
-export function loadProfiler(): typeof Profiler {
-  return bundles().load('profiler');
 }

@@ -1,5 +1,5 @@
-import { createRequire } from 'node:module';
 import type { TrackerHost } from '../tracker/host.js';
+import { programModules } from './load.js';
 import { nodeHeap } from './node-heap.js';
 import { PromiseCallers } from './promise-callers.js';
 import { StackReader } from './stack-reader.js';
@@ -8,7 +8,7 @@ const TFJS_MAIN = /[\\/]@tensorflow[\\/]tfjs(?:-core|-layers|-converter)?[\\/]di
 
 /** TF.js's packages are CommonJS, so they are in this cache however they were imported. */
 function loadedPackages(): object[] {
-  const { cache } = createRequire(import.meta.url);
+  const cache = programModules();
   return Object.keys(cache).flatMap((file) => (TFJS_MAIN.test(file) ? [Object(cache[file]?.exports)] : []));
 }
 

@@ -1,7 +1,7 @@
 // Loaded first into every Node process and worker that `tfjs-memlab run` starts.
 import { keepOwnReports } from '../probes/death-watch.js';
-import { loadProfiler } from './active-session.js';
 import { reachChildren } from './child-hooks.js';
+import { loadProfiler } from './load.js';
 import { inheritedSettings } from './settings.js';
 
 const settings = inheritedSettings();

@@ -4,7 +4,6 @@ import {
   closeSync,
   constants,
   existsSync,
-  mkdirSync,
   openSync,
   readdirSync,
   readSync,
@@ -15,6 +14,7 @@ import path from 'node:path';
 import { threadId } from 'node:worker_threads';
 import { InputError, messageOf } from '../core/input-error.js';
 import { attempt } from '../probes/attempt.js';
+import { makeFolder } from '../probes/make-folder.js';
 import { say } from './say.js';
 import type { RunSettings } from './settings.js';
 import {
@@ -65,7 +65,7 @@ export function runIdOf(capture: string): string | null {
 function moveAside(from: string, to: string): void {
   let free = to;
   for (let copy = 2; existsSync(free); copy++) free = earlierName(to, String(copy));
-  mkdirSync(path.dirname(free), { recursive: true });
+  makeFolder(path.dirname(free));
   renameSync(from, free);
 }
 
@@ -112,16 +112,6 @@ export function newRun(
   }
   const waiting = outputDir === null ? {} : { waitingDir: waitingFolderOf(dir, runId), isScriptsFolder };
   return { runId, outputDir: dir, ...waiting, printsSummary: true, thorough: false, planned: false };
-}
-
-/** Node's recursive mkdir never returns where a file system refuses new names with ENOENT, as /proc does. */
-function makeFolder(dir: string): void {
-  if (!existsSync(path.dirname(dir))) makeFolder(path.dirname(dir));
-  try {
-    mkdirSync(dir);
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
-  }
 }
 
 /** The first process of a run to come gets the run's folder, and each other one a folder inside it. */

@@ -2,8 +2,8 @@ import { isMainThread, threadId } from 'node:worker_threads';
 import type { Profile } from '../core/profile.js';
 import type { CaptureRecord } from '../core/records.js';
 import { ProfileReducer } from '../core/reducer.js';
-import { bundles } from './active-session.js';
 import { type Access, CaptureFile } from './capture-file.js';
+import { load } from './load.js';
 import { scriptOutputDir } from './profile-flags.js';
 import type * as Reporting from './reporting.js';
 import type { RunSettings } from './settings.js';
@@ -23,7 +23,7 @@ const SET_UP_MS = 10_000;
 
 /** Not loaded until the first tensor, since launchers such as npm never need it. */
 export function loadReporting(): typeof Reporting {
-  return bundles().load('reporting');
+  return load('reporting');
 }
 
 /** Takes one process's records to its capture, and keeps the reports beside it up to date. */

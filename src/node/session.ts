@@ -2,12 +2,12 @@ import util from 'node:util';
 import { messageOf } from '../core/input-error.js';
 import type { CaptureRecord, RunEnd } from '../core/records.js';
 import { isReservedLabel } from '../core/snapshot-shelf.js';
-import { attempt } from '../probes/attempt.js';
 import { createProbe } from '../probes/probe.js';
 import { isSupportedEngine, whenEngineLoads } from '../tracker/engine-watch.js';
 import { type Engine, isTensor } from '../tracker/tfjs-types.js';
 import { Tracker } from '../tracker/tracker.js';
-import { type ActiveSession, activeSession, bundles, type RunResult, setActiveSession } from './active-session.js';
+import { type ActiveSession, activeSession, type RunResult, setActiveSession } from './active-session.js';
+import { load, mainRealm } from './load.js';
 import { nodeHost } from './node-host.js';
 import { causeOf, NO_TENSOR, noteFailure, noteJoined, runtimeObstacle } from './outcomes.js';
 import { scriptOutputDir } from './profile-flags.js';
@@ -15,6 +15,7 @@ import { capturesOf, gatherCaptures, newRun, removeUnusedFolder } from './run-fo
 import { loadReporting, RunOutput } from './run-output.js';
 import { say, writeStderr } from './say.js';
 import { type RunSettings, SETTINGS_VARIABLE } from './settings.js';
+import { watchSandboxes, whenTestFileEnds } from './test-runners.js';
 
 const IDLE_CHECK_MS = 250;
 /** A program that marks this many steps with no tensor gets its files all the same, so that the records do not pile up. */
@@ -25,13 +26,24 @@ const NODE_TOO_NEW =
   'Use Node 20 or 22, or put this line at the top of the program: ' +
   "process.getBuiltinModule('node:util').isNullOrUndefined = (value) => value == null;";
 
-/** The profiling of one process or worker, from its start to its summary. */
+/** Hands a run on to the workers and children that start from now. Returns a function that takes it back. */
+function shareSettings(settings: RunSettings): () => void {
+  const outer = process.env[SETTINGS_VARIABLE];
+  process.env[SETTINGS_VARIABLE] = JSON.stringify(settings);
+  return () => {
+    if (outer === undefined) delete process.env[SETTINGS_VARIABLE];
+    else process.env[SETTINGS_VARIABLE] = outer;
+  };
+}
+
+/** The profiling of one process, worker or test file, from its start to its summary. */
 class Session implements ActiveSession {
   readonly #settings: RunSettings;
   /** This process began the run, so it is the one to say when nothing came of it. */
   readonly #isFirst: boolean;
   readonly #onTracker: ((tracker: Tracker) => void) | undefined;
-  readonly #stopWaiting: () => void;
+  /** What takes this session's watches off the process. */
+  readonly #cleanUps: (() => void)[] = [];
   /** The API's calls from before TF.js loaded: a snapshot's label, or a number of marks in a row. */
   readonly #earlyCalls: (string | number)[] = [];
   /** The records from before the first tensor. A process that makes none leaves no files. */
@@ -49,7 +61,11 @@ class Session implements ActiveSession {
     noteJoined(settings);
     process.on('exit', this.#onExit);
     process.on('uncaughtExceptionMonitor', this.#onUncaught);
-    this.#stopWaiting = whenEngineLoads((engine) => this.#guard(() => this.#attach(engine)));
+    this.#cleanUps.push(whenEngineLoads((engine) => this.#guard(() => this.#attach(engine))));
+    if (isFirst) this.#cleanUps.push(shareSettings(settings));
+    if (globalThis === mainRealm && !settings.planned) {
+      this.#cleanUps.push(watchSandboxes((realm) => this.#guard(() => load('profiler', realm).joinRun(settings))));
+    }
   }
 
   markStep(): void {
@@ -89,8 +105,7 @@ class Session implements ActiveSession {
 
   readonly #onExit = (code: number): void => {
     const exitCode = Number(process.exitCode ?? code);
-    const result = this.#end({ exitCode, signal: null, error: exitCode === 0 ? null : this.#uncaught });
-    if (result) attempt(() => bundles().keepBytecode());
+    this.#end({ exitCode, signal: null, error: exitCode === 0 ? null : this.#uncaught });
   };
 
   readonly #onUncaught = (error: unknown): void => {
@@ -138,6 +153,7 @@ class Session implements ActiveSession {
     const tracker = new Tracker(engine, nodeHost({ emit, probe, thorough, followsRepeats, onFault }));
     this.#tracker = tracker;
     this.#onTracker?.(tracker);
+    whenTestFileEnds(() => activeSession() === this && this.stop());
     for (const call of this.#earlyCalls.splice(0)) {
       if (typeof call === 'string') this.snapshot(call);
       else for (let mark = 0; mark < call; mark++) this.markStep();
@@ -168,9 +184,8 @@ class Session implements ActiveSession {
     process.off('exit', this.#onExit);
     process.off('uncaughtExceptionMonitor', this.#onUncaught);
     clearInterval(this.#timer);
-    this.#stopWaiting();
+    for (const cleanUp of this.#cleanUps) cleanUp();
     setActiveSession(null);
-    if (this.#isFirst) delete process.env[SETTINGS_VARIABLE];
     this.#tracker?.stop();
     const result = this.#hasFailed ? null : this.#guard(() => this.#finishOutput(end));
     if (this.#isFirst) this.#closeRun();
@@ -204,7 +219,6 @@ export function startRun(outputDir: string | null): void {
   if (activeSession()) return;
   try {
     const settings = newRun(outputDir, process.argv[1], scriptOutputDir(process.argv));
-    process.env[SETTINGS_VARIABLE] = JSON.stringify(settings);
     setActiveSession(new Session(settings, true));
   } catch (error) {
     say(`${messageOf(error)}. The program runs unprofiled.`);

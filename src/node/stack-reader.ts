@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { type Frame, shortPath } from '../core/source-lines.js';
+import { mainRealm } from './load.js';
 import { SourceMaps, toPath } from './source-maps.js';
 
 /** The user's frame has been seen 66 deep, and the hooks add frames of their own. */
@@ -38,10 +39,12 @@ function callSites(): NodeJS.CallSite[] {
   }
 }
 
-/** ts-node keeps its maps to itself, and applies them only when it formats a stack. */
+/** ts-node, Jest and Vitest keep their maps to themselves, and apply them only when they format a stack. */
 function lineByProgramsFormatter(site: NodeJS.CallSite, file: string): number | null {
   try {
-    const text = String(Error.prepareStackTrace?.(new Error(), [site]) ?? '');
+    // As Node does for an error from a `vm` context.
+    const format = Error.prepareStackTrace ?? mainRealm.Error.prepareStackTrace;
+    const text = String(format?.(new Error(), [site]) ?? '');
     const at = text.lastIndexOf(`${file}:`);
     return (at !== -1 && Number.parseInt(text.slice(at + file.length + 1), 10)) || null;
   } catch {

@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { attempt } from './attempt.js';
 import { loadKoffi } from './koffi.js';
 import type { Allocators } from './tf-allocators.js';
-import { withCached, writeCached } from './user-cache.js';
+import { readCached, writeCached } from './user-cache.js';
 
 /** What TensorFlow takes from malloc beyond its tensors' data, as the child measured it. */
 export interface MallocOverhead {
@@ -22,9 +22,8 @@ export type Proof =
   /** Why the route may not be taken. */
   | { refusal: string };
 
-// By way of the parent folder, so that they hold from the profiler's bundle too.
-const CHILD = fileURLToPath(new URL('../probes/proof-child.js', import.meta.url));
-const ROUTE = fileURLToPath(new URL('../probes/tf-allocators.js', import.meta.url));
+const CHILD = fileURLToPath(new URL('./proof-child.js', import.meta.url));
+const ROUTE = fileURLToPath(new URL('./tf-allocators.js', import.meta.url));
 /** Starting CUDA can take long. */
 const TIMEOUT_MS = 60_000;
 /** These choose the allocator. */
@@ -80,7 +79,7 @@ export function proveRoute(binding: string, afresh = false): Proof {
   if (!koffi) return { refusal: 'the optional package koffi is not installed' };
   const key = keyOf(binding, koffi.version);
   const cacheName = `proof-${key}.json`;
-  let proof = afresh ? null : (known.get(key) ?? parseProof(withCached(cacheName, String)));
+  let proof = afresh ? null : (known.get(key) ?? parseProof(readCached(cacheName)));
   if (!proof) {
     const found = runChild(binding);
     // A child that failed is not cached: it may only have found the card full.

@@ -2,25 +2,25 @@ import type { Engine } from './tfjs-types.js';
 
 const ENGINE_GLOBAL = '_tfengine';
 
-/** The program's engine, where it has loaded TF.js. Every copy of TF.js in a thread shares one. */
-export function currentEngine(): Engine | null {
-  return (Reflect.get(globalThis, ENGINE_GLOBAL) as Engine | undefined) ?? null;
+/** The program's engine, where it has loaded TF.js. Every copy of TF.js under one global object shares one. */
+export function currentEngine(realm: object = globalThis): Engine | null {
+  return (Reflect.get(realm, ENGINE_GLOBAL) as Engine | undefined) ?? null;
 }
 
 /** Calls `found` with the engine, now or when TF.js loads. Returns a function that calls the wait off. */
-export function whenEngineLoads(found: (engine: Engine) => void): () => void {
-  const engine = currentEngine();
+export function whenEngineLoads(found: (engine: Engine) => void, realm: object = globalThis): () => void {
+  const engine = currentEngine(realm);
   if (engine) {
     found(engine);
     return () => {};
   }
   let isWanted = true;
-  const earlierWait = Object.getOwnPropertyDescriptor(globalThis, ENGINE_GLOBAL)?.set;
-  Object.defineProperty(globalThis, ENGINE_GLOBAL, {
+  const earlierWait = Object.getOwnPropertyDescriptor(realm, ENGINE_GLOBAL)?.set;
+  Object.defineProperty(realm, ENGINE_GLOBAL, {
     configurable: true,
     get: () => undefined,
     set(value: Engine) {
-      Object.defineProperty(globalThis, ENGINE_GLOBAL, { value, writable: true, enumerable: true, configurable: true });
+      Object.defineProperty(realm, ENGINE_GLOBAL, { value, writable: true, enumerable: true, configurable: true });
       earlierWait?.(value);
       if (isWanted) found(value);
     },

@@ -10,6 +10,7 @@ import { avoidExitDeadlock } from '../exit-deadlock.js';
 import { inheritedReach } from '../reach.js';
 import { joinRun } from '../session.js';
 import { inheritedSettings, type RunSettings } from '../settings.js';
+import { watchSandboxes } from '../test-runners.js';
 import { makeProcessDry } from './dry-process.js';
 import { findEscape } from './escapes.js';
 import { skipLastHandlers } from './exit-handlers.js';
@@ -66,5 +67,6 @@ const { [REQUEST_VARIABLE]: request, [NOTES_VARIABLE]: notesFolder } = process.e
 if (settings && request && notesFolder) {
   if (activeSession() || currentEngine()) refuse('TF.js or the profiler was loaded ahead of the preload');
   reachChildren(checkCommand);
+  watchSandboxes(() => refuse('TF.js is loaded in a vm context, as a test runner loads it'));
   traceThisProcess(settings, JSON.parse(request), notesFolder);
 }
