@@ -5,8 +5,8 @@ import { root } from '../scripts/shell.mjs';
 import { median, newFolder, ROUNDS, runNode, shuffledRounds, withSpread, workload } from './support/measure.mjs';
 
 const PROGRAMS = {
-  'decode-20': ['decode-images.cjs', '20'],
-  'decode-80': ['decode-images.cjs', '80'],
+  'decode-20': ['decode-images.cjs', '20', '1280'],
+  'decode-80': ['decode-images.cjs', '80', '1280'],
   'tiny-50k': ['tiny-steps.cjs', '50000'],
   'tiny-200k': ['tiny-steps.cjs', '200000'],
   convnet: ['convnet.cjs', '60'],
@@ -17,8 +17,8 @@ const meter = ['--require', path.join(root, 'bench', 'support', 'print-peak-rss.
 const peakMib = (args) => runNode([...meter, ...args]).printed.peakRssBytes / 1024 ** 2;
 
 for (const name of chosen) {
-  const [file, steps] = PROGRAMS[name];
-  const args = [workload(file), steps];
+  const [file, ...sizes] = PROGRAMS[name];
+  const args = [workload(file), ...sizes];
   const rounds = shuffledRounds(
     {
       plain: () => peakMib(args),
