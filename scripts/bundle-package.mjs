@@ -7,6 +7,8 @@ import { root } from './shell.mjs';
 
 /** What `src/node/load.ts` loads on demand. */
 const ON_DEMAND = ['./dist/src/node/profiler.bundle.cjs', './dist/src/node/reporting.bundle.cjs'];
+/** What the commands `--require` into a program. Under Yarn Plug'n'Play, `require` cannot load an ES module. */
+const PRELOADS = ['./dist/src/node/preload.bundle.cjs', './dist/src/node/plan/preload.bundle.cjs'];
 
 /** Gives each module the `import.meta.url` that it has outside the bundle, so that the paths it counts from there hold. */
 function keepModuleUrls(outfile) {
@@ -50,7 +52,7 @@ function filesIn(target) {
 }
 
 const exported = filesIn(JSON.parse(readFileSync(path.join(root, 'package.json'), 'utf8')).exports);
-await Promise.all([...exported.filter((file) => /\.c?js$/.test(file)), ...ON_DEMAND].map(bundle));
+await Promise.all([...exported.filter((file) => /\.c?js$/.test(file)), ...ON_DEMAND, ...PRELOADS].map(bundle));
 for (const file of exported.filter((name) => name.endsWith('.d.cts'))) {
   writeFileSync(path.join(root, file), `export * from './${path.basename(file, '.d.cts')}.js';\n`);
 }

@@ -1,8 +1,8 @@
-import { spawn } from 'node:child_process';
 import { createRequire } from 'node:module';
 import { constants } from 'node:os';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
+import spawn from 'cross-spawn';
 import { InputError, messageOf } from '../core/input-error.js';
 import type { RunEnd } from '../core/records.js';
 import { extraStdio, relayMessages, serialization } from './descriptors.js';
@@ -31,7 +31,7 @@ export interface LaunchOptions {
   onStart?(pid: number, reach: Reach): void;
 }
 
-const PRELOAD = new URL('./preload.js', import.meta.url);
+const PRELOAD = new URL('./preload.bundle.cjs', import.meta.url);
 const PNP_REQUIRE = /(?:--require|-r)[ =](?:"[^"]*\.pnp\.c?js"|\S*\.pnp\.c?js)/;
 const INTERRUPT_GRACE_MS = 5000;
 
@@ -69,6 +69,7 @@ export async function launch(program: Program, settings: RunSettings, options: L
       stdio: [...(options.stdio ?? (['inherit', 'inherit', 'inherit'] as const)), ...extraStdio()],
       serialization: serialization(),
     };
+    // On Windows, npm and npx are batch files, which Node's own `spawn` cannot start.
     const child = withSignalsRelayed(() => spawn(command, args, spawnOptions));
     relayMessages(child);
     if (child.pid !== undefined) options.onStart?.(child.pid, reach);

@@ -9,7 +9,7 @@ import { findEscape } from './escapes.js';
 import { NOTES_VARIABLE, REQUEST_VARIABLE, refusalFile, refusalOf } from './script-protocol.js';
 import { watchForStrays } from './stray-watch.js';
 
-const PRELOAD = new URL('./preload.js', import.meta.url);
+const PRELOAD = new URL('./preload.bundle.cjs', import.meta.url);
 
 /** The script's standard error goes to `log`. Throws an InputError where the dry run cannot reach all of it. */
 export async function runDry(
