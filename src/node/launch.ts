@@ -1,3 +1,4 @@
+import type { ChildProcess } from 'node:child_process';
 import { createRequire } from 'node:module';
 import { constants } from 'node:os';
 import path from 'node:path';
@@ -7,6 +8,7 @@ import { InputError, messageOf } from '../core/input-error.js';
 import type { RunEnd } from '../core/records.js';
 import { extraStdio, relayMessages, serialization } from './descriptors.js';
 import { addShim, removeShim } from './node-shim.js';
+import { killTree } from './process-tree.js';
 import { childEnvironment, inheritedReach, type Reach, variablesOf } from './reach.js';
 import { inheritedSettings, type RunSettings, SETTINGS_VARIABLE } from './settings.js';
 import { withSignalsRelayed } from './signal-relay.js';
@@ -56,6 +58,16 @@ function reachOf(settings: RunSettings, { env, preload = PRELOAD }: LaunchOption
   };
 }
 
+function interrupt(child: ChildProcess): void {
+  // A shell passes no signal on, and would leave its Node running.
+  const killAll = (signal: NodeJS.Signals): void => {
+    if (child.pid !== undefined && child.exitCode === null && child.signalCode === null) killTree(child.pid, signal);
+  };
+  child.kill('SIGINT');
+  setTimeout(killAll, INTERRUPT_GRACE_MS, 'SIGTERM').unref();
+  setTimeout(killAll, 2 * INTERRUPT_GRACE_MS, 'SIGKILL').unref();
+}
+
 /** Runs a program with the profiler in each of its Node processes, and says how it ended. */
 export async function launch(program: Program, settings: RunSettings, options: LaunchOptions = {}): Promise<RunEnd> {
   const [command = '', ...args] = program.isCommand ? program.words : [process.execPath, ...program.words];
@@ -73,11 +85,7 @@ export async function launch(program: Program, settings: RunSettings, options: L
     const child = withSignalsRelayed(() => spawn(command, args, spawnOptions));
     relayMessages(child);
     if (child.pid !== undefined) options.onStart?.(child.pid, reach);
-    options.interrupt?.addEventListener('abort', () => {
-      child.kill('SIGINT');
-      setTimeout(() => child.kill('SIGTERM'), INTERRUPT_GRACE_MS).unref();
-      setTimeout(() => child.kill('SIGKILL'), 2 * INTERRUPT_GRACE_MS).unref();
-    });
+    options.interrupt?.addEventListener('abort', () => interrupt(child));
     return await new Promise<RunEnd>((resolve, reject) => {
       child.on('error', (error) => reject(new InputError(`cannot start ${command} (${messageOf(error)})`)));
       child.on('exit', (exitCode, signal) => resolve({ exitCode, signal, error: null }));

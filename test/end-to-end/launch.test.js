@@ -69,6 +69,11 @@ test('a launcher that is killed leaves no orphan', linux, async () => {
   assert.ok(Date.now() - started < 50_000, 'the program ran to its end');
 });
 
+test('leaks --duration leaves no orphan behind a shell', linux, () => {
+  const line = `trap '' INT; node -e 'setTimeout(() => console.log("orphan"), 30000)'; true`;
+  assert.doesNotMatch(cli(['leaks', '--duration', '1s', '--', 'sh', '-c', line]).stdout, /orphan/);
+});
+
 test('extra descriptors and an IPC channel are passed on', linux, async () => {
   const cwd = project({
     'a.cjs': `const fs = require('node:fs');

@@ -1,20 +1,11 @@
 // The last guard of a dry run, on Linux: a Node that has started without it is killed long before TF.js has loaded.
-import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { readFileSync, readlinkSync } from 'node:fs';
 import path from 'node:path';
 import { attempt } from '../../probes/attempt.js';
+import { killTree, processTree } from '../process-tree.js';
 
 const POLL_MS = 20;
 const RUNTIME = /^(node(js)?[\d.-]*|bun|deno)$/;
-
-function childrenOf(pid: number): number[] {
-  const threads = attempt(() => readdirSync(`/proc/${pid}/task`)) ?? [];
-  const lists = threads.map((thread) => attempt(() => readFileSync(`/proc/${pid}/task/${thread}/children`, 'utf8')));
-  return (lists.join(' ').match(/\d+/g) ?? []).map(Number);
-}
-
-function descendantsOf(pid: number): number[] {
-  return childrenOf(pid).flatMap((child) => [child, ...descendantsOf(child)]);
-}
 
 /** The command line of a JavaScript runtime whose environment lacks one of `marks`. */
 function strayCommand(pid: number, marks: string[]): string | null {
@@ -29,14 +20,14 @@ function strayCommand(pid: number, marks: string[]): string | null {
 export function watchForStrays(programPid: number, marks: string[], onStray: (command: string) => void): () => void {
   let suspects: number[] = [];
   const timer = setInterval(() => {
-    const pids = [programPid, ...descendantsOf(programPid)];
+    const pids = processTree(programPid);
     const commands = new Map(pids.map((pid) => [pid, attempt(() => strayCommand(pid, marks))]));
     // A process that is starting or ending shows no environment for a moment, so it takes two sightings.
     const command = suspects.map((pid) => commands.get(pid)).find(Boolean);
     suspects = pids.filter((pid) => commands.get(pid));
     if (!command) return;
     clearInterval(timer);
-    for (const pid of pids) attempt(() => process.kill(pid, 'SIGKILL'));
+    killTree(programPid, 'SIGKILL');
     onStray(command);
   }, POLL_MS);
   return () => clearInterval(timer);
