@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { renderSnapshotText } from '../dist/reporters/memprofile.js';
+import { renderSnapshotText } from '../dist/reporters/memprofile/memprofile.js';
 import { formatMemlabSize } from '../dist/src/core/units.js';
 import { root } from '../scripts/shell.mjs';
 import { foreignReport, profile, row, snapshot } from '../test/support/reports.js';

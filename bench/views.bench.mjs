@@ -1,11 +1,12 @@
 // What the page and the TensorBoard events cost a run of 100,000 steps, beside the cost of its memprofile.txt.
+
+import { scalarEvents } from '../dist/reporters/exports/tensorboard.js';
+import { encodeEvents } from '../dist/reporters/exports/tensorboard-records.js';
 import { renderProfileHtml } from '../dist/reporters/html/profile-page.js';
-import { renderMemprofile } from '../dist/reporters/memprofile.js';
-import { scalarEvents } from '../dist/reporters/tensorboard.js';
-import { encodeEvents } from '../dist/reporters/tensorboard-records.js';
+import { renderMemprofile } from '../dist/reporters/memprofile/memprofile.js';
 import { selectSnapshot } from '../dist/src/core/profile.js';
 import { formatBytes } from '../dist/src/core/units.js';
-import { readPageAssets } from '../dist/src/node/page-assets.js';
+import { readPageAssets } from '../dist/src/node/output/page-assets.js';
 import { MadeUpRun } from '../test/support/made-up-runs.js';
 
 const run = new MadeUpRun();

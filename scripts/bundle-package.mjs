@@ -6,9 +6,9 @@ import { build } from 'esbuild';
 import { root } from './shell.mjs';
 
 /** What `src/node/load.ts` loads on demand. */
-const ON_DEMAND = ['./dist/src/node/profiler.bundle.cjs', './dist/src/node/reporting.bundle.cjs'];
+const ON_DEMAND = ['./dist/src/node/session/profiler.bundle.cjs', './dist/src/node/output/reporting.bundle.cjs'];
 /** What the commands `--require` into a program. Under Yarn Plug'n'Play, `require` cannot load an ES module. */
-const PRELOADS = ['./dist/src/node/preload.bundle.cjs', './dist/src/node/plan/preload.bundle.cjs'];
+const PRELOADS = ['./dist/src/node/session/preload.bundle.cjs', './dist/src/node/plan/preload.bundle.cjs'];
 
 /** Gives each module the `import.meta.url` that it has outside the bundle, so that the paths it counts from there hold. */
 function keepModuleUrls(outfile) {

@@ -2,7 +2,7 @@
 import type { Plan } from './core/plan/plan.js';
 import { activeSession, type RunResult } from './node/active-session.js';
 import { loadProfiler } from './node/load.js';
-import type { PeakMeasurement } from './node/measure-peak.js';
+import type { PeakMeasurement } from './node/measure/measure-peak.js';
 import type * as Planner from './node/plan/plan-model.js';
 import { inheritedSettings } from './node/settings.js';
 

@@ -11,5 +11,5 @@ export {
 } from './api.js';
 export type { Plan, PlanPoint } from './core/plan/plan.js';
 export type { RunResult } from './node/active-session.js';
-export type { PeakMeasurement } from './node/measure-peak.js';
+export type { PeakMeasurement } from './node/measure/measure-peak.js';
 export type { PlanOptions } from './node/plan/plan-model.js';

@@ -2,7 +2,7 @@
 import { activeSession } from './node/active-session.js';
 import { loadProfiler } from './node/load.js';
 import { refuse } from './node/plan/refuse.js';
-import { scriptOutputDir, takeProfileFlags } from './node/profile-flags.js';
+import { scriptOutputDir, takeProfileFlags } from './node/session/profile-flags.js';
 import { inheritedSettings } from './node/settings.js';
 
 const { enabled, profileDir, rest } = takeProfileFlags(process.argv);

@@ -15,7 +15,7 @@ import {
   tallyOf,
   titleOf,
   verdictOf,
-} from '../diff-wording.js';
+} from '../diff/wording.js';
 import { renderDocument, warningCallouts } from './document.js';
 import { type Content, html } from './markup.js';
 

@@ -1,6 +1,6 @@
 import type { DeviceSnapshot, GapPart, Snapshot } from '../../src/core/snapshot.js';
 import { formatBytes } from '../../src/core/units.js';
-import { momentOf } from '../by-table.js';
+import { momentOf } from '../views/shared.js';
 import { type Content, html } from './markup.js';
 
 /** A waterfall: each cause starts where the one before it ended, and a negative one runs back. */

@@ -2,10 +2,10 @@ import { CATEGORIES, totalOf } from '../../src/core/categories.js';
 import type { Profile } from '../../src/core/profile.js';
 import { categoriesOf, type Snapshot, tensorBytesOf } from '../../src/core/snapshot.js';
 import { formatBytes, formatShare } from '../../src/core/units.js';
-import { momentOf } from '../by-table.js';
-import { renderLeakVerdict } from '../leak-verdict.js';
-import { renderOutOfMemory } from '../out-of-memory.js';
-import { renderPeakLine } from '../peak-line.js';
+import { renderLeakVerdict } from '../leaks/verdict.js';
+import { renderOutOfMemory } from '../summary/out-of-memory.js';
+import { renderPeakLine } from '../summary/peak-line.js';
+import { momentOf } from '../views/shared.js';
 import { warningCallouts } from './document.js';
 import { type Content, html } from './markup.js';
 

@@ -4,7 +4,7 @@ import { gaugeOf, totalAllocated } from '../../src/core/reading.js';
 import type { Anatomy } from '../../src/core/records.js';
 import type { Snapshot } from '../../src/core/snapshot.js';
 import { wasReadEarlier } from '../../src/core/views/by-phase.js';
-import { momentOf } from '../by-table.js';
+import { momentOf } from '../views/shared.js';
 import type { PageData, PageOp } from './page-data.js';
 import { PageRows, packAmounts, Texts } from './page-rows.js';
 

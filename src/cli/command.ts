@@ -1,5 +1,5 @@
 import type { InferredOptionTypes, Options } from 'yargs';
-import type { Program } from '../node/launch.js';
+import type { Program } from '../node/launch/launch.js';
 
 export interface Command<Definitions extends Record<string, Options> = Record<string, Options>> {
   /** What follows `tfjs-memlab`, a line for each form. */

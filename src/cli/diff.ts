@@ -1,7 +1,7 @@
-import { renderDiffJson } from '../../reporters/diff-json.js';
-import { renderDiffMarkdown } from '../../reporters/diff-markdown.js';
-import { renderDiffText } from '../../reporters/diff-text.js';
-import { budgetVerdictOf, titleOf } from '../../reporters/diff-wording.js';
+import { renderDiffJson } from '../../reporters/diff/json.js';
+import { renderDiffMarkdown } from '../../reporters/diff/markdown.js';
+import { renderDiffText } from '../../reporters/diff/text.js';
+import { budgetVerdictOf, titleOf } from '../../reporters/diff/wording.js';
 import { parseMaxGrowth } from '../core/diff/budget.js';
 import type { DiffInput } from '../core/diff/choose-snapshots.js';
 import { diffProfiles } from '../core/diff/compare.js';

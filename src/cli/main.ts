@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { InputError } from '../core/input-error.js';
-import { avoidExitDeadlock } from '../node/exit-deadlock.js';
+import { avoidExitDeadlock } from '../node/launch/exit-deadlock.js';
 import { say } from '../node/say.js';
 import type { Command } from './command.js';
 import { readPlainArguments } from './plain-arguments.js';

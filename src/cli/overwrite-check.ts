@@ -1,8 +1,8 @@
 // Keeps --output from replacing what a command reads.
 import { statSync } from 'node:fs';
 import { InputError } from '../core/input-error.js';
-import { isCaptureFile } from '../node/leak-sources.js';
-import { fileOf } from '../node/open-profile.js';
+import { fileOf } from '../node/input/open-profile.js';
+import { isCaptureFile } from '../node/input/targets.js';
 import { attempt } from '../probes/attempt.js';
 
 /** The same for every name of a file, links included. Null for what is not a plain file, such as a terminal. */

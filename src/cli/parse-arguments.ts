@@ -1,6 +1,6 @@
 import yargs, { type Argv } from 'yargs';
 import { InputError } from '../core/input-error.js';
-import type { Program } from '../node/launch.js';
+import type { Program } from '../node/launch/launch.js';
 import type { Command } from './command.js';
 
 export function newParser(args: string[], helpCommand: string): Argv {

@@ -1,4 +1,4 @@
-import type { Program } from '../node/launch.js';
+import type { Program } from '../node/launch/launch.js';
 import type { Command } from './command.js';
 
 /**

@@ -1,14 +1,14 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type { InferredOptionTypes } from 'yargs';
-import { renderJson } from '../../reporters/json.js';
-import { renderPlanText } from '../../reporters/plan-text.js';
+import { renderPlanText } from '../../reporters/plan/text.js';
+import { renderJson } from '../../reporters/text/json.js';
 import { InputError } from '../core/input-error.js';
 import { makePlan } from '../core/plan/make-plan.js';
 import { OPTIMIZERS, type Plan, type Setting, type WhatIfs } from '../core/plan/plan.js';
 import type { Outcome } from '../core/plan/search.js';
 import { describeSetting, type PlanRequest } from '../core/plan/tracing.js';
-import { checkProgram, type Program } from '../node/launch.js';
+import { checkProgram, type Program } from '../node/launch/launch.js';
 import { countOf, countsOf, memoryOf, optimizerNamed } from '../node/plan/choices.js';
 import { keepAnswer } from '../node/plan/kept-runs.js';
 import { Interrupted, ScriptTracer } from '../node/plan/script-tracer.js';

@@ -1,7 +1,7 @@
 // A progress line for long work. It goes to standard error, and only where that is a terminal.
 import { printable } from '../core/printable.js';
 import type { Profile } from '../core/profile.js';
-import { type OpenOptions, openProfile } from '../node/open-profile.js';
+import { type OpenOptions, openProfile } from '../node/input/open-profile.js';
 import { writeStderr } from '../node/say.js';
 
 export interface Progress {

@@ -1,9 +1,9 @@
 import { formatBytes, MIB, parseSize } from '../core/units.js';
-import { checkProgram, statusOf } from '../node/launch.js';
-import { scriptOutputDir, takeProfileFlags } from '../node/profile-flags.js';
-import { newRun } from '../node/run-folder.js';
-import { runProgram } from '../node/run-program.js';
+import { checkProgram, statusOf } from '../node/launch/launch.js';
+import { runProgram } from '../node/launch/run-program.js';
+import { newRun } from '../node/output/run-folder.js';
 import { say } from '../node/say.js';
+import { scriptOutputDir, takeProfileFlags } from '../node/session/profile-flags.js';
 import { memoryLimitEnvironment } from '../probes/memory-limit.js';
 import { defineCommand, textOption } from './command.js';
 

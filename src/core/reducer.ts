@@ -1,4 +1,5 @@
 import { InputError } from './input-error.js';
+import { SnapshotShelf, type StoredSnapshot } from './kept-snapshots.js';
 import { LeakAnalysis } from './leaks/analysis.js';
 import { addCounts, type KindCounts, LiveSet } from './live-set.js';
 import { OomAnalysis } from './oom/analysis.js';
@@ -7,7 +8,6 @@ import type { DeviceInfo, Reading } from './reading.js';
 import type { Anatomy, CaptureRecord, LineTotals, PointRecord, RunEnd, RunInfo, SnapshotRecord } from './records.js';
 import { deviceSnapshots } from './rows.js';
 import type { Snapshot } from './snapshot.js';
-import { SnapshotShelf, type StoredSnapshot } from './snapshot-shelf.js';
 import { maxAllocatedOf, Timeline } from './timeline.js';
 
 const TIMELINE_POINTS = 2048;

@@ -1,7 +1,7 @@
 import type { TraceFacts } from '../core/plan/plan.js';
 import { elementsOf } from '../core/snapshot.js';
 import { MIB } from '../core/units.js';
-import type { KernelCall } from '../tracker/tfjs-types.js';
+import type { KernelCall } from '../tfjs/types.js';
 import type { Tracker } from '../tracker/tracker.js';
 
 const FLOAT_BYTES = 4;

@@ -1,5 +1,5 @@
-import type { TensorBuffer } from '../tracker/entries.js';
-import { isVariable, type Tensor } from '../tracker/tfjs-types.js';
+import { isVariable, type Tensor } from '../tfjs/types.js';
+import type { TensorBuffer } from '../tracker/ledger/entries.js';
 import type { Tracker } from '../tracker/tracker.js';
 
 /** A weight's gradient may be made transposed, or with extra axes of size 1. */

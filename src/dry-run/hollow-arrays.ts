@@ -1,8 +1,8 @@
 // `zeros`, `ones` and the random ops fill a typed array before any kernel runs. In a dry run they get an empty one:
 // their loops then end at once, and the engine never checks the length.
-import type { Patches } from '../tracker/patches.js';
-import type { Engine } from '../tracker/tfjs-types.js';
-import type { Operand } from './operand.js';
+import type { Patches } from '../tfjs/patches.js';
+import type { Operand } from '../tfjs/shapes/operand.js';
+import type { Engine } from '../tfjs/types.js';
 
 const ARRAY_CLASSES = ['Float32Array', 'Int32Array', 'Uint8Array'] as const;
 /** A shorter array is filled in less time than it takes to see who wants it. */

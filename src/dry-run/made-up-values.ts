@@ -1,4 +1,4 @@
-import { type Operand, sizeOf } from './operand.js';
+import { type Operand, sizeOf } from '../tfjs/shapes/operand.js';
 
 /** Past this, filling an array would cost the memory that a dry run is meant to save. */
 const MAX_FILLED_SIZE = 2 ** 20;

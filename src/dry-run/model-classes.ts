@@ -1,5 +1,5 @@
-import { trapNewField } from '../tracker/field-traps.js';
-import type { Patches } from '../tracker/patches.js';
+import { trapNewField } from '../tfjs/field-traps.js';
+import type { Patches } from '../tfjs/patches.js';
 
 /** A field that each constructor sets, and a method that the class has of its own. */
 const MARKS = { layers: ['isTraining', 'fitLoop'], graph: ['modelUrl', 'executeAsync'] } as const;

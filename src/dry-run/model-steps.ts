@@ -1,8 +1,8 @@
 // Takes a model through the steps that show its peak over an epoch. It runs inside the sandbox.
 import { InputError } from '../core/input-error.js';
-import { isTensor, isVariable, type Layer, type Optimizer, type Tensor } from '../tracker/tfjs-types.js';
+import type { Operand } from '../tfjs/shapes/operand.js';
+import { isTensor, isVariable, type Layer, type Optimizer, type Tensor } from '../tfjs/types.js';
 import type { Tracker } from '../tracker/tracker.js';
-import type { Operand } from './operand.js';
 import type { Updater } from './optimizer-swap.js';
 
 interface Port {

@@ -1,7 +1,7 @@
 // The what-ifs that change the update: another optimizer, and gradients that are summed over several batches.
 import { InputError } from '../core/input-error.js';
 import { OPTIMIZERS, type OptimizerName, type WhatIfs } from '../core/plan/plan.js';
-import type { Tensor } from '../tracker/tfjs-types.js';
+import type { Tensor } from '../tfjs/types.js';
 import type { Tracker } from '../tracker/tracker.js';
 
 type Gradients = { name: string; tensor: Tensor | null }[] | Record<string, Tensor | null>;

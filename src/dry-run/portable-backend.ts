@@ -1,9 +1,9 @@
-import { bytesPerElement } from '../tracker/native-views.js';
-import type { TensorInfo } from '../tracker/tfjs-types.js';
+import { bytesPerElement } from '../tfjs/native-views.js';
+import { inferKernel } from '../tfjs/shapes/kernels.js';
+import { type Attrs, axisIn, each, type Operand, sizeOf } from '../tfjs/shapes/operand.js';
+import type { TensorInfo } from '../tfjs/types.js';
 import { valuesOf } from './hollow-arrays.js';
 import { readValues } from './made-up-values.js';
-import { type Attrs, axisIn, each, type Operand, sizeOf } from './operand.js';
-import { inferKernel } from './portable-kernels.js';
 
 type IsView = (input: Operand, output: Operand, attrs: Attrs) => boolean;
 

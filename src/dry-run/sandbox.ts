@@ -1,14 +1,14 @@
 // Runs shape-only work on a program's live objects. The engine gets a new state and a new backend for the while, so
 // no real tensor is freed or changed, and the objects' fields are put back afterwards.
 import { elementsOf } from '../core/snapshot.js';
-import { Patches } from '../tracker/patches.js';
-import { type Backend, type Engine, isNativeBackend, type NativeBackend } from '../tracker/tfjs-types.js';
-import { Checkpoint } from './checkpoint.js';
+import { Patches } from '../tfjs/patches.js';
+import { MAX_FOLDED_SIZE } from '../tfjs/shapes/small-values.js';
+import { type Backend, type Engine, isNativeBackend, type NativeBackend } from '../tfjs/types.js';
 import { hollowArray, hollowOutArrays } from './hollow-arrays.js';
 import { areMadeUp } from './made-up-values.js';
 import { PortableBackend } from './portable-backend.js';
+import { Checkpoint } from './saved-fields.js';
 import { ShapeBinding } from './shape-binding.js';
-import { MAX_FOLDED_SIZE } from './small-values.js';
 import { replacePortableKernels, unbind } from './stand-ins.js';
 
 interface Store extends Backend {

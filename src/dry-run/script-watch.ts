@@ -1,6 +1,6 @@
 import type { ScriptNotes, WhatIfs } from '../core/plan/plan.js';
 import { formatSite, type Site } from '../core/source-lines.js';
-import { Patches } from '../tracker/patches.js';
+import { Patches } from '../tfjs/patches.js';
 import type { Tracker } from '../tracker/tracker.js';
 import { watchFacts } from './facts.js';
 import { whenModelIsMade } from './model-classes.js';

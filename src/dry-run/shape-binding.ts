@@ -1,7 +1,7 @@
+import { infer, MissingRuleError } from '../tfjs/shapes/infer.js';
+import type { Operand } from '../tfjs/shapes/operand.js';
 import { valuesOf } from './hollow-arrays.js';
-import { infer, MissingRuleError } from './infer.js';
 import { readValues } from './made-up-values.js';
-import type { Operand } from './operand.js';
 
 /** As numbered in TensorFlow's C API. */
 const DTYPE_CODES = { float32: 1, int32: 3, uint8: 4, string: 7, complex64: 8, int64: 9, bool: 10, resource: 20 };

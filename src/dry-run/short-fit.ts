@@ -1,6 +1,6 @@
 // Cuts `fit` and `fitDataset` down to the batches that reach their peak, and keeps the rest of what they hold.
-import type { Patches } from '../tracker/patches.js';
-import type { Engine, Tensor } from '../tracker/tfjs-types.js';
+import type { Patches } from '../tfjs/patches.js';
+import type { Engine, Tensor } from '../tfjs/types.js';
 
 type Method = (this: Model, ...args: unknown[]) => unknown;
 

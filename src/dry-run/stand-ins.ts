@@ -1,16 +1,10 @@
 // Puts shape-only execution in place of each of TF.js's backends.
-import type { Patches } from '../tracker/patches.js';
-import {
-  type Backend,
-  type Engine,
-  isNativeBackend,
-  type NativeBackend,
-  type TensorInfo,
-} from '../tracker/tfjs-types.js';
+import type { Patches } from '../tfjs/patches.js';
+import { type MissingRuleListener, tellingOfMissingRule } from '../tfjs/shapes/infer.js';
+import type { Attrs } from '../tfjs/shapes/operand.js';
+import { type Backend, type Engine, isNativeBackend, type NativeBackend, type TensorInfo } from '../tfjs/types.js';
 import { valuesOf } from './hollow-arrays.js';
-import { type MissingRuleListener, tellingOfMissingRule } from './infer.js';
 import { readValues } from './made-up-values.js';
-import type { Attrs } from './operand.js';
 import { PortableBackend } from './portable-backend.js';
 import { dtypeNamed, ShapeBinding } from './shape-binding.js';
 

@@ -6,13 +6,15 @@
 import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { compileFunction, runInThisContext } from 'node:vm';
-import type * as Profiler from './profiler.js';
-import type * as Reporting from './reporting.js';
+import type * as Reporting from './output/reporting.js';
+import type * as Profiler from './session/profiler.js';
 
 interface Bundles {
   profiler: typeof Profiler;
   reporting: typeof Reporting;
 }
+
+const FILES = { profiler: './session/profiler.bundle.cjs', reporting: './output/reporting.bundle.cjs' };
 
 /** The global object of a thread or of a `vm` context. */
 export type Realm = typeof globalThis;
@@ -70,7 +72,7 @@ function evaluate(file: string, realm: Realm): unknown {
 
 export function load<Name extends keyof Bundles>(name: Name, realm: Realm = globalThis): Bundles[Name] {
   const { bundles } = stateOf(realm);
-  const file = fileURLToPath(new URL(`./${name}.bundle.cjs`, import.meta.url));
+  const file = fileURLToPath(new URL(FILES[name], import.meta.url));
   if (!bundles.has(file)) bundles.set(file, evaluate(file, realm));
   return bundles.get(file) as Bundles[Name];
 }

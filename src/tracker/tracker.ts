@@ -1,27 +1,27 @@
 import { formatCount } from '../core/units.js';
-import { Births } from './births.js';
-import { Buffers } from './buffers.js';
-import { Calls } from './calls.js';
-import { ClassDiscovery } from './class-discovery.js';
-import { hookEngine } from './engine-hooks.js';
-import { FailureWatch } from './failure-watch.js';
-import { Feed } from './feed.js';
-import { hookGradients } from './gradient-hooks.js';
-import { GraphHooks } from './graph-hooks.js';
+import { Patches } from '../tfjs/patches.js';
+import type { Engine } from '../tfjs/types.js';
+import { Labels } from './activity/labels.js';
+import { Births } from './activity/lifetimes.js';
+import { Calls } from './activity/ops.js';
+import { Steps } from './activity/steps.js';
+import { Buffers } from './buffers/buffers.js';
+import { Stamps } from './buffers/data-id-map.js';
+import { ClassDiscovery } from './hooks/class-discovery.js';
+import { hookEngine } from './hooks/engine.js';
+import { hookGradients } from './hooks/gradients.js';
+import { GraphHooks } from './hooks/graphs.js';
+import { LayerHooks } from './hooks/layers.js';
+import { OptimizerHooks } from './hooks/optimizers.js';
 import type { TrackerHost } from './host.js';
-import { Labels } from './labels.js';
-import { LayerHooks } from './layer-hooks.js';
-import { LeakWatch } from './leak-watch.js';
-import { Ledger } from './ledger.js';
-import { OptimizerHooks } from './optimizer-hooks.js';
-import { Origins } from './origins.js';
-import { Patches } from './patches.js';
-import { Recorder } from './recorder.js';
+import { LeakWatch } from './leaks/leak-watch.js';
+import { Ledger } from './ledger/ledger.js';
+import { FailureWatch } from './oom/failure-watch.js';
+import { Recorder } from './recording/recorder.js';
 import { Cursor } from './repeats/cursor.js';
+import { Feed } from './repeats/feed.js';
 import { Repeats } from './repeats/repeats.js';
-import { Stamps } from './stamps.js';
-import { Steps } from './steps.js';
-import type { Engine } from './tfjs-types.js';
+import { Origins } from './stacks/origins.js';
 
 /** Watches one TF.js engine and tells its host what it sees. Its parts reach each other through it. */
 export class Tracker {

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
-import { openProfile } from '../../dist/src/node/open-profile.js';
+import { openProfile } from '../../dist/src/node/input/open-profile.js';
 import { MIB, onTf29, PRELUDE, partOf, profile, TF29 } from '../probes/native-runs.js';
 import { cli, native } from '../support/programs.js';
 import { REQUIRE_TF } from '../support/snippets.js';

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { existsSync, readdirSync } from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
-import { openProfile } from '../../dist/src/node/open-profile.js';
+import { openProfile } from '../../dist/src/node/input/open-profile.js';
 import { cli, cliPath, environment, node, project } from '../support/programs.js';
 import { REQUIRE_TF, TRAIN_SETUP } from '../support/snippets.js';
 

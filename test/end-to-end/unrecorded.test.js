@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { openProfile } from '../../dist/src/node/open-profile.js';
+import { openProfile } from '../../dist/src/node/input/open-profile.js';
 import { cli, profileSource, project } from '../support/programs.js';
 import { keepTensor, REQUIRE_TF, TRAIN_SETUP } from '../support/snippets.js';
 

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { test } from 'node:test';
 import { selectSnapshot } from '../../dist/src/core/profile.js';
 import { MIB } from '../../dist/src/core/units.js';
-import { openProfile } from '../../dist/src/node/open-profile.js';
+import { openProfile } from '../../dist/src/node/input/open-profile.js';
 import { cli, fixtures } from '../support/programs.js';
 
 const [capture, text] = ['capture', 'txt'].map((ending) => path.join(fixtures, 'format-1', `memprofile.${ending}`));

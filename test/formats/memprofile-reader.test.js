@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { describe, test } from 'node:test';
 import fc from 'fast-check';
-import { renderMemprofile } from '../../dist/reporters/memprofile.js';
+import { renderMemprofile } from '../../dist/reporters/memprofile/memprofile.js';
 import { totalOf } from '../../dist/src/core/categories.js';
 import { InputError } from '../../dist/src/core/input-error.js';
 import { MAX_MEMPROFILE_BYTES } from '../../dist/src/formats/memprofile-reader.js';

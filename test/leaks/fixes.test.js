@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
 import { compileFunction } from 'node:vm';
-import { adviceFor } from '../../dist/reporters/leak-advice.js';
+import { adviceFor } from '../../dist/reporters/leaks/advice.js';
 import { fixtures, native } from '../support/programs.js';
 import { loadTf, requireFixture } from '../support/tracking.js';
 import { watch } from './watching.js';

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import { before, describe, test } from 'node:test';
 import { fileURLToPath } from 'node:url';
-import { renderSummary } from '../../dist/reporters/summary.js';
+import { renderSummary } from '../../dist/reporters/summary/summary.js';
 import { gpuStandIn, standInDir } from '../../scripts/test-tools/tensorflow-gpu-stand-ins.mjs';
 import { failure } from '../core/oom/failures.js';
 import { MadeUpRun } from '../support/made-up-runs.js';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { renderDiffMarkdown } from '../../dist/reporters/diff-markdown.js';
-import { renderDiffText } from '../../dist/reporters/diff-text.js';
+import { renderDiffMarkdown } from '../../dist/reporters/diff/markdown.js';
+import { renderDiffText } from '../../dist/reporters/diff/text.js';
 import { diffProfiles } from '../../dist/src/core/diff/compare.js';
 import { device, profile, row } from '../support/reports.js';
 

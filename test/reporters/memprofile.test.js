@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { renderMemprofile, renderSnapshotText } from '../../dist/reporters/memprofile.js';
+import { renderMemprofile, renderSnapshotText } from '../../dist/reporters/memprofile/memprofile.js';
 import { CATEGORIES, noBytes } from '../../dist/src/core/categories.js';
 import { anyProfile, anyText, device, foreignReport, profile, read, row, snapshot } from '../support/reports.js';
 

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { plainTable } from '../../dist/reporters/columns.js';
-import { smallTable } from '../../dist/reporters/small-table.js';
-import { renderSummary } from '../../dist/reporters/summary.js';
+import { renderSummary } from '../../dist/reporters/summary/summary.js';
+import { plainTable } from '../../dist/reporters/text/columns.js';
+import { smallTable } from '../../dist/reporters/text/table.js';
 import { MadeUpRun } from '../support/made-up-runs.js';
 
 test('a run with no finished step says whether one had begun', () => {

@@ -6,7 +6,7 @@ import { existsSync, mkdirSync, readdirSync } from 'node:fs';
 import path from 'node:path';
 import { after, before, describe, test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { EventFile } from '../../dist/src/node/event-file.js';
+import { EventFile } from '../../dist/src/node/output/tensorboard-file.js';
 import { tensorboardPath } from '../../scripts/test-tools/tensorboard.mjs';
 import { MadeUpRun } from '../support/made-up-runs.js';
 import { cliPath, project } from '../support/programs.js';

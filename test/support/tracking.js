@@ -5,7 +5,7 @@ import { selectSnapshot } from '../../dist/src/core/profile.js';
 import { CaptureEncoder } from '../../dist/src/formats/capture-encoder.js';
 import { HEADER } from '../../dist/src/formats/capture-format.js';
 import { readCapture } from '../../dist/src/formats/capture-reader.js';
-import { startSideTracker } from '../../dist/src/node/side-tracker.js';
+import { startSideTracker } from '../../dist/src/node/measure/scoped-tracker.js';
 import { fixtures } from './programs.js';
 
 export const requireFixture = createRequire(path.join(fixtures, 'package.json'));

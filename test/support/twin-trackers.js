@@ -1,6 +1,6 @@
 // Runs work under two trackers at once: one that only checks repeated steps, and one that tracks every step in full.
 import { ProfileReducer } from '../../dist/src/core/reducer.js';
-import { nodeHost } from '../../dist/src/node/node-host.js';
+import { nodeHost } from '../../dist/src/node/host/node-host.js';
 import { Tracker } from '../../dist/src/tracker/tracker.js';
 import { FINISHED } from './tracking.js';
 

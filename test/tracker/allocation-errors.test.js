@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { failedRequestOf } from '../../dist/src/tracker/allocation-errors.js';
+import { failedRequestOf } from '../../dist/src/tracker/oom/allocation-errors.js';
 
 const status = (code, message) => new Error(`Invalid TF_Status: ${code}\nMessage: ${message}`);
 const tensor = (...shape) => ({ shape, dtype: 'float32' });

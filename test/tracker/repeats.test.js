@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
-import { nodeHeap } from '../../dist/src/node/node-heap.js';
+import { nodeHeap } from '../../dist/src/node/host/node-heap.js';
 import { native } from '../support/programs.js';
 import { loadTf, requireFixture, startTracking } from '../support/tracking.js';
 import { trackTwice } from '../support/twin-trackers.js';

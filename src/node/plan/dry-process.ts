@@ -2,11 +2,11 @@ import fs from 'node:fs';
 import Module from 'node:module';
 import util from 'node:util';
 import { hollowOutArrays } from '../../dry-run/hollow-arrays.js';
-import type { MissingRuleListener } from '../../dry-run/infer.js';
 import { ShapeBinding } from '../../dry-run/shape-binding.js';
 import { replaceBackends } from '../../dry-run/stand-ins.js';
-import { isSupportedEngine, whenEngineLoads } from '../../tracker/engine-watch.js';
-import { Patches } from '../../tracker/patches.js';
+import { isSupportedEngine, whenEngineLoads } from '../../tfjs/engine-watch.js';
+import { Patches } from '../../tfjs/patches.js';
+import type { MissingRuleListener } from '../../tfjs/shapes/infer.js';
 
 const BINDING_FILE = /[\\/]tfjs_binding\.node$/;
 

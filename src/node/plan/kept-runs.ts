@@ -3,7 +3,7 @@ import { copyFileSync, existsSync } from 'node:fs';
 import path from 'node:path';
 import { focusOf } from '../../core/plan/make-plan.js';
 import type { Plan, Setting } from '../../core/plan/plan.js';
-import { CAPTURE_FILE, HTML_FILE, newRun, TEXT_FILE } from '../run-folder.js';
+import { CAPTURE_FILE, HTML_FILE, newRun, TEXT_FILE } from '../output/run-folder.js';
 import type { RunSettings } from '../settings.js';
 
 export function newDryRun(outputDir: string, { batch, size }: Setting): RunSettings {

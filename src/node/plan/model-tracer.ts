@@ -11,11 +11,11 @@ import { newOptimizer, type Updater } from '../../dry-run/optimizer-swap.js';
 import { watchReads } from '../../dry-run/read-watch.js';
 import { inSandbox } from '../../dry-run/sandbox.js';
 import { applyWhatIfs } from '../../dry-run/what-ifs.js';
-import { currentEngine } from '../../tracker/engine-watch.js';
-import type { Engine } from '../../tracker/tfjs-types.js';
+import { currentEngine } from '../../tfjs/engine-watch.js';
+import type { Engine } from '../../tfjs/types.js';
 import { activeSession } from '../active-session.js';
-import { RunOutput } from '../run-output.js';
-import { startSideTracker } from '../side-tracker.js';
+import { startSideTracker } from '../measure/scoped-tracker.js';
+import { RunOutput } from '../output/run-output.js';
 import { newDryRun } from './kept-runs.js';
 
 export interface ModelJob {

@@ -3,7 +3,7 @@ import { closeSync, existsSync, openSync, readFileSync, writeFileSync } from 'no
 import { InputError } from '../../core/input-error.js';
 import type { RunEnd } from '../../core/records.js';
 import type { ScriptRequest } from '../../dry-run/script-watch.js';
-import { launch, type Program } from '../launch.js';
+import { launch, type Program } from '../launch/launch.js';
 import type { RunSettings } from '../settings.js';
 import { findEscape } from './escapes.js';
 import { NOTES_VARIABLE, REQUEST_VARIABLE, refusalFile, refusalOf } from './script-protocol.js';

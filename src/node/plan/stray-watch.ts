@@ -2,7 +2,7 @@
 import { readFileSync, readlinkSync } from 'node:fs';
 import path from 'node:path';
 import { attempt } from '../../probes/attempt.js';
-import { killTree, processTree } from '../process-tree.js';
+import { killTree, processTree } from '../launch/process-tree.js';
 
 const POLL_MS = 20;
 const RUNTIME = /^(node(js)?[\d.-]*|bun|deno)$/;

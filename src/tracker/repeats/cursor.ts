@@ -1,4 +1,4 @@
-import type { Backend, Tensor } from '../tfjs-types.js';
+import type { Backend, Tensor } from '../../tfjs/types.js';
 import { ASSIGN, BIRTH, CLONE, type Event, hashShape, KINDS, OLD } from './events.js';
 
 const NO_EVENT = Number.NaN;

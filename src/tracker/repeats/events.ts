@@ -1,6 +1,6 @@
 // How an event is told from another, and so a cycle from the one before.
-import type { Entry } from '../entries.js';
-import type { Origin } from '../origins.js';
+import type { Entry } from '../ledger/entries.js';
+import type { Origin } from '../stacks/origins.js';
 
 /** An event's code is its kind, plus this many times the distance of its tensor's id from the cycle's start. */
 export const KINDS = 64;

@@ -1,7 +1,7 @@
 import type { Reading } from '../../core/reading.js';
 import type { PhaseEnd } from '../../core/records.js';
-import type { BufferFinder } from '../buffer-finders.js';
-import type { Backend, Tensor } from '../tfjs-types.js';
+import type { Backend, Tensor } from '../../tfjs/types.js';
+import type { BufferFinder } from '../buffers/finders.js';
 import type { Tracker } from '../tracker.js';
 import { type Event, OLD, type Signal } from './events.js';
 import type { Pattern, Stop } from './pattern.js';

@@ -1,8 +1,8 @@
 import type { Reading } from '../../core/reading.js';
-import type { Entry } from '../entries.js';
-import type { OffDevice } from '../ledger.js';
-import type { PointFacts } from '../recorder.js';
-import type { Backend } from '../tfjs-types.js';
+import type { Backend } from '../../tfjs/types.js';
+import type { Entry } from '../ledger/entries.js';
+import type { OffDevice } from '../ledger/ledger.js';
+import type { PointFacts } from '../recording/recorder.js';
 import type { Tracker } from '../tracker.js';
 import type { Birth, Event } from './events.js';
 import type { Inherited, Rehearsal } from './rehearsal.js';

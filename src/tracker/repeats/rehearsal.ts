@@ -1,10 +1,10 @@
 import type { Reading } from '../../core/reading.js';
-import type { Entry, TensorBuffer } from '../entries.js';
-import type { OffDevice } from '../ledger.js';
-import type { Origin } from '../origins.js';
-import type { PointFacts } from '../recorder.js';
-import type { Tag } from '../tags.js';
-import { type Backend, isTensor, isVariable, type Tensor } from '../tfjs-types.js';
+import { type Backend, isTensor, isVariable, type Tensor } from '../../tfjs/types.js';
+import type { Entry, TensorBuffer } from '../ledger/entries.js';
+import type { OffDevice } from '../ledger/ledger.js';
+import type { Tag } from '../ledger/tags.js';
+import type { PointFacts } from '../recording/recorder.js';
+import type { Origin } from '../stacks/origins.js';
 import type { Tracker } from '../tracker.js';
 import { ASSIGN, BIRTH, CLONE, type Event, type Signal } from './events.js';
 import { signalOfBirth } from './signals.js';

@@ -1,6 +1,6 @@
 import type { Reading } from '../../core/reading.js';
-import { TensorBuffer } from '../entries.js';
-import type { Origin } from '../origins.js';
+import { TensorBuffer } from '../ledger/entries.js';
+import type { Origin } from '../stacks/origins.js';
 import type { Tracker } from '../tracker.js';
 import { BIRTH, type Birth, type Event, OLD } from './events.js';
 import { type Follower, NOT_READ } from './follower.js';

@@ -1,5 +1,5 @@
 // Says what a tensor's event has to have in common with another, for the two to be alike.
-import { type Backend, isVariable, type Tensor } from '../tfjs-types.js';
+import { type Backend, isVariable, type Tensor } from '../../tfjs/types.js';
 import type { Tracker } from '../tracker.js';
 import { ASSIGN, BIRTH, CLONE, hashShape, KINDS, OLD, type Signal } from './events.js';
 

@@ -1,7 +1,7 @@
 import type { LineTotals } from '../../core/records.js';
-import type { Entry } from '../entries.js';
-import type { Source } from '../leaks/source.js';
-import type { Call } from '../stack-table.js';
+import type { Source } from '../leaks/watched-call.js';
+import type { Entry } from '../ledger/entries.js';
+import type { Call } from '../stacks/stack-table.js';
 import type { Tracker } from '../tracker.js';
 
 /** The running totals that even a steady step adds to: as they stand, or what one cycle adds to each. */

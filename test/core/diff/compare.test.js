@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { renderMemprofile } from '../../../dist/reporters/memprofile.js';
+import { renderMemprofile } from '../../../dist/reporters/memprofile/memprofile.js';
 import { CATEGORIES } from '../../../dist/src/core/categories.js';
 import { parseMaxGrowth } from '../../../dist/src/core/diff/budget.js';
 import { diffProfiles } from '../../../dist/src/core/diff/compare.js';

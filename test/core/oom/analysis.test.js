@@ -1,7 +1,7 @@
 // Evidence that no test may provoke for real: the kernel's OOM killer, and what only a GPU does.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { renderOutOfMemory } from '../../../dist/reporters/out-of-memory.js';
+import { renderOutOfMemory } from '../../../dist/reporters/summary/out-of-memory.js';
 import { MadeUpRun } from '../../support/made-up-runs.js';
 import { failure } from './failures.js';
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { renderByLayer } from '../../../dist/reporters/by-layer.js';
+import { renderByLayer } from '../../../dist/reporters/views/by-layer.js';
 import { layerView } from '../../../dist/src/core/views/by-layer.js';
 import { readMemprofile } from '../../../dist/src/formats/memprofile-reader.js';
 import { loadTf, track } from '../../support/tracking.js';

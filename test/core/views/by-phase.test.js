@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { renderByPhase } from '../../../dist/reporters/by-phase.js';
+import { renderByPhase } from '../../../dist/reporters/views/by-phase.js';
 import { phaseView } from '../../../dist/src/core/views/by-phase.js';
 import { MadeUpRun } from '../../support/made-up-runs.js';
 

@@ -7,7 +7,7 @@ import { renderProfileHtml } from '../../../dist/reporters/html/profile-page.js'
 import { diffProfiles } from '../../../dist/src/core/diff/compare.js';
 import { selectSnapshot } from '../../../dist/src/core/profile.js';
 import { formatBytes } from '../../../dist/src/core/units.js';
-import { readPageAssets } from '../../../dist/src/node/page-assets.js';
+import { readPageAssets } from '../../../dist/src/node/output/page-assets.js';
 import { inBrowser, openPage } from '../../support/browser.js';
 import { MadeUpRun } from '../../support/made-up-runs.js';
 import { cli, fixtures, native, profileSource, report } from '../../support/programs.js';

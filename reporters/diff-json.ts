@@ -1,6 +1,0 @@
-import type { Diff } from '../src/core/diff/diff.js';
-import { renderJson } from './json.js';
-
-export function renderDiffJson({ comparisons, warnings }: Diff): string {
-  return renderJson({ comparisons, warnings });
-}

@@ -1,0 +1,110 @@
+import type { LeakedTensors, LeakFinding, LeakReport } from '../../src/core/leaks/report.js';
+import { printable } from '../../src/core/printable.js';
+import { formatSite, type Site } from '../../src/core/source-lines.js';
+import { formatBytes, formatCount } from '../../src/core/units.js';
+import { wrapped } from '../text/wrap.js';
+import { adviceFor, toSettle } from './advice.js';
+import {
+  describeAmount,
+  describeEvidence,
+  describeHeadroom,
+  describePlace,
+  describeRate,
+  describeVerdict,
+} from './wording.js';
+
+/** A few lines of a file, from the line numbered `first`. */
+export interface Excerpt {
+  first: number;
+  lines: string[];
+}
+
+export interface Surroundings {
+  cwd: string | undefined;
+  /** `changed` where the file is no longer the one that ran. */
+  excerptOf(site: Site): Excerpt | 'changed' | null;
+}
+
+/** Of an excerpt, on each side of its line. */
+export const LINES_AROUND = 2;
+const SHOWN_FINDINGS = 20;
+const SHOWN_CALLERS = 3;
+const LONGEST_LINE = 110;
+
+function field(name: string, text: string): string {
+  return wrapped(`   ${name.padEnd(10)}`, text);
+}
+
+function renderExcerpt(site: Site, { excerptOf }: Surroundings): string {
+  const excerpt = excerptOf(site);
+  if (excerpt === null) return '';
+  if (excerpt === 'changed') return '   (The file has changed since the run.)\n';
+  const width = String(excerpt.first + excerpt.lines.length).length;
+  const rows = excerpt.lines.map((line, at) => {
+    const number = excerpt.first + at;
+    const text =
+      printable(line.slice(0, LONGEST_LINE).replaceAll('\t', '  ')) + (line.length > LONGEST_LINE ? '...' : '');
+    return `${`   ${number === site.line ? '>' : ' '} ${String(number).padStart(width)} | ${text}`.trimEnd()}\n`;
+  });
+  return rows.join('');
+}
+
+/** Whether one excerpt shows both. */
+function isNear(a: Site, b: Site | null): boolean {
+  return a.file === b?.file && Math.abs(a.line - b.line) <= LINES_AROUND;
+}
+
+function describeRow({ op, shape, dtype, count, bytes }: LeakedTensors): string {
+  const size = bytes === 0 && !shape.includes(0) ? "sharing other tensors' memory" : formatBytes(bytes);
+  return `${count} x ${op} ${dtype}[${shape.join(', ')}], ${size}`;
+}
+
+function describeCallers({ stack, site }: LeakFinding, cwd: string | undefined): string {
+  const lines = new Set(stack.filter(({ owner }) => owner === 'user').map((frame) => formatSite(frame, cwd)));
+  if (site) lines.delete(formatSite({ file: site.file, line: site.line }, cwd));
+  return [...lines].slice(0, SHOWN_CALLERS).join(', from ');
+}
+
+/** `evidence` replaces the evidence that a run gives. */
+export function renderFinding(
+  finding: LeakFinding,
+  around: Surroundings,
+  evidence = describeEvidence(finding),
+): string {
+  const { site, origin, causeSite, rows, growth, tensors } = finding;
+  const { cwd } = around;
+  const { title, fix } = adviceFor(finding);
+  const others = tensors - rows.reduce((count, row) => count + row.count, 0);
+  const listed = [...rows.map(describeRow), ...(others > 0 ? [`and ${formatCount(others, 'other')}`] : [])];
+  const callers = describeCallers(finding, cwd);
+  const settle = toSettle(finding);
+  return [
+    `${finding.verdict} at ${describePlace(finding, cwd)}: ${title}\n`,
+    site ? renderExcerpt(site, around) : '',
+    origin ? `${field('Made in', formatSite(origin, cwd))}${renderExcerpt(origin, around)}` : '',
+    causeSite
+      ? `${field('Caused at', formatSite(causeSite, cwd))}${isNear(causeSite, site) ? '' : renderExcerpt(causeSite, around)}`
+      : '',
+    callers === '' ? '' : field('Called at', callers),
+    field('Left', describeAmount(finding)),
+    ...listed.map((row) => field('', row)),
+    growth ? field('Growth', [describeRate(growth), describeHeadroom(growth)].filter(Boolean).join(', ')) : '',
+    field('Evidence', evidence),
+    settle === null ? '' : field('To settle', settle),
+    field('Fix', fix),
+  ].join('');
+}
+
+export function renderLeaksText(report: LeakReport, around: Surroundings): string {
+  const { findings, notes } = report;
+  const sections = [
+    `Leaks: ${describeVerdict(report)}\n${notes.map((note) => wrapped('', note)).join('')}`,
+    ...findings.slice(0, SHOWN_FINDINGS).map((finding, at) => `${at + 1}. ${renderFinding(finding, around)}`),
+  ];
+  const more = findings.length - SHOWN_FINDINGS;
+  if (more > 0) sections.push(`And ${more} smaller. --format json lists them all.\n`);
+  if (findings.some(({ site }) => site?.inferred)) {
+    sections.push('A line marked ~ was carried over from a like call. `tfjs-memlab leaks SCRIPT` reads each stack.\n');
+  }
+  return sections.join('\n');
+}

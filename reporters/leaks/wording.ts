@@ -1,0 +1,65 @@
+import type { LeakFinding, LeakGrowth, LeakReport } from '../../src/core/leaks/report.js';
+import { printable } from '../../src/core/printable.js';
+import { formatSite } from '../../src/core/source-lines.js';
+import { formatBytes, formatChange, formatCount } from '../../src/core/units.js';
+
+const COUNTED: Partial<Record<LeakFinding['cause'], string>> = {
+  'op-attributes': 'different value',
+  'long-scope': 'disposed tensor',
+  'symbolic-apply': 'call',
+};
+
+export function describeVerdict({ verdict, findings }: LeakReport): string {
+  if (verdict === 'clean' || verdict === 'inconclusive') return verdict;
+  const counts = (['leak', 'suspect'] as const).flatMap((wanted) => {
+    const count = findings.filter((finding) => finding.verdict === wanted).length;
+    return count === 0 ? [] : [formatCount(count, wanted)];
+  });
+  return counts.join(' and ');
+}
+
+export function describePlace({ site, origin, kind }: LeakFinding, cwd: string | undefined): string {
+  const place = site ?? origin;
+  if (place) return printable(formatSite(place, cwd));
+  return kind === 'tensor' ? 'line unknown' : 'whole process';
+}
+
+export function describeAmount({ kind, tensors, bytes, isEstimate }: LeakFinding): string {
+  if (kind === 'tensor') return `${formatCount(tensors, 'tensor')}, ${formatBytes(bytes)}`;
+  return `${isEstimate ? 'about ' : ''}${formatBytes(bytes)} of ${kind === 'native' ? 'native memory' : 'JavaScript heap'}`;
+}
+
+export function describeRate({ per, tensors, bytes }: LeakGrowth): string {
+  const count =
+    tensors >= 10 || tensors === 1
+      ? formatCount(Math.round(tensors), 'tensor')
+      : `${Number(tensors.toPrecision(2))} tensors`;
+  const size = bytes > 0 && bytes < 1 ? 'under 1 B' : formatChange(bytes);
+  return `${size}${tensors === 0 ? '' : ` (${count})`} ${per === 'step' ? 'a step' : 'an iteration'}`;
+}
+
+export function describeHeadroom({ per, left, limitBytes }: LeakGrowth): string | null {
+  if (left === null) return null;
+  const limit = `the limit of ${formatBytes(limitBytes)}`;
+  return left === 0 ? `${limit} has been reached` : `about ${formatCount(left, per)} left until ${limit}`;
+}
+
+export function describeEvidence({ evidence, kind, cause, growth, tensors }: LeakFinding): string {
+  const { sampled, checked, lost, neverReadAgain, freed, occasions } = evidence;
+  const counted = COUNTED[cause];
+  if (counted) return `${formatCount(occasions, counted)} counted. The size is that count times the usual size of one.`;
+  if (kind !== 'tensor')
+    return `It rose by that much over the last ${formatCount(occasions, 'reading')}, without slowing.`;
+  if (cause === 'growing-tensor') return `Its size reached a new high ${formatCount(occasions, 'time')}.`;
+  const facts: string[] = [];
+  const areWeights = cause === 'model' || cause === 'tfjs-shared-layer';
+  const loser = areWeights ? 'Their layers were lost' : 'Lost';
+  if (lost > 0) facts.push(`${loser} to the garbage collector undisposed: ${lost} of ${checked} checked.`);
+  else if (checked > 0 && !areWeights && cause !== 'open-scope') facts.push('Something still refers to them.');
+  const among = sampled < tensors ? `${sampled} followed` : String(sampled);
+  if (neverReadAgain > 0) facts.push(`Never read again: ${neverReadAgain} of ${among}.`);
+  if (freed > 0)
+    facts.push(`${formatCount(freed, 'other')} from the same call ${freed === 1 ? 'was' : 'were'} disposed.`);
+  facts.push(`Grew ${formatCount(occasions, 'time')}, ${growth ? 'and had not levelled off' : 'then stopped'}.`);
+  return facts.join(' ');
+}

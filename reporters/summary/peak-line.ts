@@ -1,0 +1,43 @@
+import { totalOf } from '../../src/core/categories.js';
+import { printable } from '../../src/core/printable.js';
+import type { Recording } from '../../src/core/profile.js';
+import { ALLOCATED_AT_PEAK, type DeviceInfo, gaugeOf, type Reading } from '../../src/core/reading.js';
+import { MIB } from '../../src/core/units.js';
+
+interface Peak {
+  bytes: number;
+  basis: string;
+}
+
+function peakOf({ device, source }: DeviceInfo, highest: Reading, isAlone: boolean): Peak[] {
+  const allocated = gaugeOf(highest, device, 'allocated');
+  const peak = gaugeOf(highest, device, 'peak');
+  if (allocated === null) return [];
+  if (peak !== null) return [{ bytes: Math.max(peak, allocated), basis: `the ${source}'s own peak` }];
+  // It is a sum over all devices.
+  const atPeak = isAlone ? (highest[ALLOCATED_AT_PEAK] ?? 0) : 0;
+  const isRise = Boolean(gaugeOf(highest, device, 'base'));
+  return [
+    {
+      bytes: Math.max(allocated, atPeak),
+      basis: `the highest reading of ${source}${isRise ? ', above its level at the first tensor' : ''}`,
+    },
+  ];
+}
+
+/** The summary's first line, and a second that says where its figure comes from. Of several devices, the fullest. */
+export function renderPeakLine({ devices, highest, timeline }: Recording): string {
+  const gpus = devices.filter(({ device }) => device.startsWith('gpu'));
+  const shown = gpus.length > 0 ? gpus : devices;
+  const peaks = shown.flatMap((info) =>
+    peakOf(info, highest, devices.length === 1).map(({ bytes, basis }) => ({
+      bytes,
+      basis: shown.length > 1 ? `${basis} on ${info.device}, the fullest of ${shown.length} devices` : basis,
+    })),
+  );
+  const { bytes, basis } = peaks.sort((a, b) => b.bytes - a.bytes)[0] ?? {
+    bytes: Math.max(0, ...timeline.map(({ peak }) => totalOf(peak))),
+    basis: 'tensors alone: no allocator was read',
+  };
+  return `Peak ${gpus.length > 0 ? 'GPU' : 'CPU'} memory used: ${(bytes / MIB).toFixed(2)}MB\n  (${printable(basis)})\n`;
+}

@@ -1,0 +1,44 @@
+// What the `--by` tables share.
+import { printable } from '../../src/core/printable.js';
+import type { Snapshot } from '../../src/core/snapshot.js';
+import { formatBytes, formatShare } from '../../src/core/units.js';
+import { joinCells, padded, widthOf } from '../text/columns.js';
+
+const MAX_NAME_WIDTH = 80;
+
+/** Plain columns, since the list may be long: the first `textColumns` to the left, and figures to the right. */
+export function plainTable(rows: readonly (readonly string[])[], textColumns = 1): string[] {
+  const cells = rows.map((row) => row.map(printable));
+  const length = cells.reduce((longest, row) => Math.max(longest, row.length), 0);
+  const columns = Array.from({ length }, (_, at) => ({
+    width: widthOf(cells, (row) => row[at] ?? '', MAX_NAME_WIDTH),
+    right: at >= textColumns,
+  }));
+  return cells.map((row) => joinCells(columns.map((column, at) => padded(row[at] ?? '', column))));
+}
+
+/** A dash in place of nothing leaves the figures that matter standing out. */
+export function sizeCell(bytes: number | null): string {
+  return bytes === null ? '' : bytes === 0 ? '-' : formatBytes(bytes);
+}
+
+export function shareCell(share: number): string {
+  return formatShare(share, 1);
+}
+
+/** `the peak (step 2)`, `the end of step 7`. */
+export function momentOf({ label, step }: Pick<Snapshot, 'label' | 'step'>): string {
+  if (step !== null && (label === `step:${step}` || label === 'last')) return `the end of step ${step}`;
+  if (label === 'exit') return label;
+  return `${label === 'peak' ? 'the peak' : `snapshot ${printable(label)}`}${step === null ? '' : ` (step ${step})`}`;
+}
+
+export function titleLine(by: string, snapshot: Snapshot, bytes: number): string {
+  const isRounded = snapshot.devices.some(({ roundingBytes }) => roundingBytes);
+  return `Tensors by ${by} at ${momentOf(snapshot)}: ${isRounded ? 'about ' : ''}${formatBytes(bytes)}`;
+}
+
+/** Blocks of lines, with an empty line between those that have any. */
+export function paragraphs(...blocks: string[][]): string {
+  return blocks.flatMap((lines) => (lines.length === 0 ? [] : `${lines.join('\n')}\n`)).join('\n');
+}

@@ -1,0 +1,107 @@
+import { promiseHooks } from 'node:v8';
+import { type Stack, userFrameOf } from '../../core/source-lines.js';
+import type { AsyncCallers } from '../../tracker/host.js';
+import type { StackReader } from './stack-reader.js';
+
+/** Who made a promise. */
+interface Maker {
+  /** The latest stack with a line of the user's that led to it, and the frames of dependencies since then. */
+  user: Stack | null;
+  between: Stack;
+  isTfjs: boolean;
+}
+
+/** In stack reads: what a run starts with, and earns each millisecond. */
+const NORMAL = { start: 400, perMs: 0.25 };
+const THOROUGH = { start: 1500, perMs: 1 };
+const COST_OF_INHERITING = 1 / 50;
+const ENOUGH_TO_RESUME = 100;
+
+/**
+ * Notes the user's line on each promise, and hands it down to the promises that follow from it. V8's own async traces
+ * end at the `__awaiter` of TF.js's bundles. A normal run takes the hooks off while its allowance is spent.
+ */
+export class PromiseCallers implements AsyncCallers {
+  readonly #stacks: StackReader;
+  readonly #isThorough: boolean;
+  readonly #makers = new WeakMap<object, Maker>();
+  readonly #startMs = performance.now();
+  #running: Maker | undefined;
+  #unhook: (() => void) | null = null;
+  #isWanted = false;
+  #spent = 0;
+
+  constructor(stacks: StackReader, isThorough: boolean) {
+    this.#stacks = stacks;
+    this.#isThorough = isThorough;
+  }
+
+  start(): () => void {
+    this.#isWanted = true;
+    this.#resume();
+    return () => {
+      this.#isWanted = false;
+      this.#pause();
+    };
+  }
+
+  current(): Stack | null {
+    if (this.#isWanted && !this.#unhook && this.#allowance() >= ENOUGH_TO_RESUME) this.#resume();
+    const maker = this.#running;
+    return maker?.user ? [...maker.between, ...maker.user] : null;
+  }
+
+  noteEntry(): void {
+    if (this.#running?.isTfjs) this.#running = { ...this.#running, isTfjs: false };
+  }
+
+  #allowance(): number {
+    const { start, perMs } = this.#isThorough ? THOROUGH : NORMAL;
+    return start + perMs * (performance.now() - this.#startMs) - this.#spent;
+  }
+
+  #resume(): void {
+    const unhook = promiseHooks.createHook({
+      init: (promise, parent) => {
+        // Only a promise from `then` or `await` has code waiting on it.
+        if (!parent) return;
+        try {
+          this.#makers.set(promise, this.#makerOfNext());
+        } catch {
+          // An error here would end the program. The stack may have been about to overflow.
+        }
+      },
+      before: (promise) => {
+        this.#running = this.#makers.get(promise);
+      },
+      after: () => {
+        this.#running = undefined;
+        if (!this.#isThorough && this.#allowance() < 0) this.#pause();
+      },
+    });
+    this.#unhook = () => unhook();
+  }
+
+  #pause(): void {
+    this.#unhook?.();
+    this.#unhook = null;
+    this.#running = undefined;
+  }
+
+  #makerOfNext(): Maker {
+    const running = this.#running;
+    // What TF.js's own async code goes on to start is nearly always its own too.
+    if (running?.isTfjs && !(this.#isThorough && this.#allowance() > 0)) {
+      if (!this.#isThorough) this.#spent += COST_OF_INHERITING;
+      return running;
+    }
+    if (!this.#isThorough && this.#allowance() < 0) return { user: null, between: [], isTfjs: false };
+    this.#spent++;
+    const frames = this.#stacks.capture();
+    const isTfjs = this.#stacks.beganInTfjs;
+    if (userFrameOf(frames)) return { user: frames, between: [], isTfjs };
+    const between = frames.filter(({ owner }) => owner === 'dependency');
+    if (running && between.length === 0) return isTfjs && !running.isTfjs ? { ...running, isTfjs } : running;
+    return { user: running?.user ?? null, between, isTfjs };
+  }
+}

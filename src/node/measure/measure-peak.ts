@@ -1,0 +1,22 @@
+import { afterWork, startSideTracker } from './scoped-tracker.js';
+
+export interface PeakMeasurement<Value> {
+  /** What the function returned. */
+  result: Value;
+  /** The most that the tensors came to above what they were at the start. */
+  peakBytes: number;
+  /** What they came to at the end, above the start. Negative where more was freed than made. */
+  retainedBytes: number;
+}
+
+export function measurePeak<Value>(
+  work: () => Value | PromiseLike<Value>,
+): PeakMeasurement<Value> | Promise<PeakMeasurement<Value>> {
+  const { tracker, stop } = startSideTracker('measurePeak', false, () => {});
+  const finish = (result: Value): PeakMeasurement<Value> => {
+    stop();
+    const { ledger, births } = tracker;
+    return { result, peakBytes: births.highestRise, retainedBytes: ledger.bytes - births.adopted.bytes };
+  };
+  return afterWork(work, finish, () => tracker.patches.undo());
+}

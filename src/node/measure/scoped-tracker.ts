@@ -1,0 +1,52 @@
+import { NO_READINGS } from '../../core/probe.js';
+import type { CaptureRecord } from '../../core/records.js';
+import { currentEngine, isSupportedEngine } from '../../tfjs/engine-watch.js';
+import { Tracker } from '../../tracker/tracker.js';
+import { nodeHost } from '../host/node-host.js';
+
+export interface SideTracker {
+  tracker: Tracker;
+  /** Stops it. Throws if it met a fault, since its figures are then not to be trusted. */
+  stop(): void;
+}
+
+/** A tracker for the length of one API call. It writes no file, and works beside a profiled run or without one. */
+export function startSideTracker(
+  caller: string,
+  thorough: boolean,
+  emit: (record: CaptureRecord) => void,
+): SideTracker {
+  const engine = currentEngine();
+  if (!engine) throw new Error(`${caller} needs TF.js to be loaded first`);
+  if (!isSupportedEngine(engine)) throw new Error(`${caller} needs TF.js 3.0 or later`);
+  const faults: unknown[] = [];
+  const tracker = new Tracker(
+    engine,
+    nodeHost({ emit, probe: NO_READINGS, thorough, followsRepeats: !thorough, onFault: (fault) => faults.push(fault) }),
+  );
+  const stop = (): void => {
+    tracker.stop();
+    if (faults.length > 0) throw new Error(`${caller} met a fault in the profiler`, { cause: faults[0] });
+  };
+  return { tracker, stop };
+}
+
+/** Runs `work`, which may be async, and then `finish` with its result. If it fails, `abandon` runs in place of that. */
+export function afterWork<Value, Result>(
+  work: () => Value | PromiseLike<Value>,
+  finish: (value: Value) => Result,
+  abandon: () => void,
+): Result | Promise<Result> {
+  const fail = (error: unknown): never => {
+    abandon();
+    throw error;
+  };
+  let value: Value | PromiseLike<Value>;
+  try {
+    value = work();
+  } catch (error) {
+    return fail(error);
+  }
+  const isAsync = typeof (value as Partial<PromiseLike<Value>> | null | undefined)?.then === 'function';
+  return isAsync ? Promise.resolve(value).then(finish, fail) : finish(value as Value);
+}

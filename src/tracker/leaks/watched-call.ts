@@ -1,0 +1,174 @@
+import type { Progress, Sample, Trait } from '../../core/leaks/evidence.js';
+import type { KnownStack } from '../stacks/stack-table.js';
+import { Climber } from './high-water-marks.js';
+
+/** Fewer new highs than these say nothing. */
+const LEAST_COUNT_HIGHS = 4;
+const LEAST_SIZE_HIGHS = 8;
+/** The losses that show a leak even where the count stays under an earlier high. */
+const LEAST_LOSSES_UNDER_A_HIGH = 5;
+const MOST_USES = 8;
+
+/** A tensor that is followed closely. */
+export class Member {
+  readonly source: Source;
+  readonly born: number;
+  /** Its source's round when it outlived every `tidy`, or 0 until then. */
+  round = 0;
+  /** The rounds from its own to its latest read, or -1 if it has had none. */
+  lag = -1;
+  /** The scope that was open around it, or -1. */
+  scopeId = -1;
+  /** To a token that lives just as long as the tensor, or as the layer that owns it. Null once that is gone. */
+  token: WeakRef<object> | null = null;
+  isChecked = false;
+  /** Its source's round when it was found to have been collected. */
+  lostAt = Infinity;
+
+  constructor(source: Source, born: number) {
+    this.source = source;
+    this.born = born;
+  }
+}
+
+/** One call, reached one way, whose tensors outlive every `tidy`. */
+export class Source {
+  readonly stack: KnownStack;
+  readonly traits = new Set<Trait>();
+  readonly members = new Set<Member>();
+  readonly count = new Climber();
+  readonly size = new Climber();
+  causeStack: KnownStack | null = null;
+  live = 0;
+  freed = 0;
+  /** The passes that left a tensor alive. */
+  rounds = 0;
+  /** The highest count before it last fell to none. */
+  earlierHigh = 0;
+  returns = 0;
+  variablesAtFirst = 0;
+  variablesAtLast = 0;
+  reuseRounds = 0;
+  /** Reads of its older tensors since its count last rose, up to a few. */
+  usesSinceRise = 0;
+  /** The rounds since it last had no live tensor, as of the latest collection. */
+  roundsAtCollection = 0;
+  /** The pass under way: which settling it belongs to, and its largest tensor. */
+  settling = -1;
+  largestBytes = 0;
+  #firstRound = 0;
+  #lastReuseRound = -1;
+  #lineChangesAtLast = 0;
+  /** One tensor in this many is followed. */
+  #stride = 1;
+  #random = 1;
+
+  constructor(stack: KnownStack) {
+    this.stack = stack;
+  }
+
+  /** The rounds since it last had no live tensor. */
+  get age(): number {
+    return this.rounds - this.#firstRound;
+  }
+
+  get isClimbing(): boolean {
+    return !this.count.isLevel(this.rounds);
+  }
+
+  /** Whether its count has outgrown all that it ever cleared. */
+  get isGrowing(): boolean {
+    return this.count.highs >= LEAST_COUNT_HIGHS && this.isClimbing && this.live > 3 * this.earlierHigh;
+  }
+
+  get isSwelling(): boolean {
+    return this.live > 0 && this.size.highs >= LEAST_SIZE_HIGHS && !this.size.isLevel(this.rounds);
+  }
+
+  isLosing({ lost }: Sample): boolean {
+    return lost >= (this.isClimbing ? 2 : LEAST_LOSSES_UNDER_A_HIGH);
+  }
+
+  /** Picks at random, so that the sample is fair to a leak of any period. */
+  picks(capacity: number): boolean {
+    if (this.#stride > 1 && this.members.size < capacity / 4) this.#stride /= 2;
+    return this.#stride === 1 || this.#draw() % this.#stride === 0;
+  }
+
+  admit(member: Member, capacity: number): void {
+    member.round = this.rounds;
+    this.members.add(member);
+    if (this.members.size <= capacity) return;
+    this.#stride *= 2;
+    for (const other of this.members) if (this.#draw() % 2 === 0) this.members.delete(other);
+  }
+
+  endRound(now: Progress, lineChanges: number, variablesMade: number): void {
+    if (this.largestBytes > this.size.highest) this.size.rise(this.largestBytes, this.rounds, now);
+    if (this.live <= this.count.highest) return;
+    if (this.count.highs === 0) this.variablesAtFirst = variablesMade;
+    else if (lineChanges !== this.#lineChangesAtLast) this.returns++;
+    this.#lineChangesAtLast = lineChanges;
+    this.variablesAtLast = variablesMade;
+    this.usesSinceRise = 0;
+    this.count.rise(this.live, this.rounds, now);
+  }
+
+  release(): void {
+    this.freed++;
+    if (--this.live > 0) return;
+    this.earlierHigh = Math.max(this.earlierHigh, this.count.highest);
+    this.count.reset();
+    this.#firstRound = this.rounds;
+    this.returns = 0;
+    this.reuseRounds = 0;
+    this.roundsAtCollection = 0;
+  }
+
+  /** Adds a step that was not tracked, in which it freed as many tensors as it made. */
+  repeat({ rounds, freed, age, uses }: Record<'rounds' | 'freed' | 'age' | 'uses', number>): void {
+    this.rounds += rounds;
+    this.freed += freed;
+    this.usesSinceRise = Math.min(MOST_USES, this.usesSinceRise + uses);
+    if (age === rounds) return;
+    // Its count fell to none.
+    this.#firstRound += rounds;
+    this.count.reset();
+  }
+
+  /** Any of its tensors was read, whether or not it is followed. */
+  noteUse(born: number): void {
+    const { climb } = this.count;
+    if (climb && this.usesSinceRise < MOST_USES && 2 * born < climb.first.clock + climb.last.clock)
+      this.usesSinceRise++;
+  }
+
+  noteRead(member: Member): void {
+    this.noteUse(member.born);
+    member.lag = member.round === 0 ? 0 : this.rounds - member.round;
+    if (member.lag < Math.max(4, this.age / 2) || this.#lastReuseRound === this.rounds) return;
+    this.#lastReuseRound = this.rounds;
+    this.reuseRounds++;
+  }
+
+  sample(): Sample {
+    const sample = { size: this.members.size, checked: 0, lost: 0, read: 0, readLater: 0, old: 0, oldInUse: 0 };
+    for (const { round, lag, isChecked, lostAt } of this.members) {
+      // What was lost only after the source's last round was merely let go at the end of its use.
+      if (lostAt < this.rounds) sample.lost++;
+      if (isChecked && lostAt !== this.rounds) sample.checked++;
+      if (lag >= 0) sample.read++;
+      if (lag >= 2) sample.readLater++;
+      const age = this.rounds - round;
+      if (age < this.age / 2) continue;
+      sample.old++;
+      if (lag >= Math.max(2, age / 2)) sample.oldInUse++;
+    }
+    return sample;
+  }
+
+  #draw(): number {
+    this.#random = (Math.imul(this.#random, 1664525) + 1013904223) | 0;
+    return this.#random >>> 8;
+  }
+}

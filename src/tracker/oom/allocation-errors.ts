@@ -1,0 +1,82 @@
+// Tells a failed allocation from other errors, and finds what it asked for.
+import type { FailureRecord } from '../../core/oom/facts.js';
+import { elementsOf } from '../../core/snapshot.js';
+import type { Site } from '../../core/source-lines.js';
+import { bytesPerElement } from '../../tfjs/native-views.js';
+import type { KernelCall } from '../../tfjs/types.js';
+
+export type Request = Pick<
+  FailureRecord,
+  'source' | 'device' | 'requestedBytes' | 'requestedShape' | 'requestInferred'
+>;
+
+/** Status 8 is RESOURCE_EXHAUSTED. The others are what a GPU's copies and libraries say. */
+const NATIVE =
+  /Invalid TF_Status: 8\b|Invalid TF_Status: [\s\S]*(?:Dst tensor is not initialized|_ALLOC_FAILED|OUT_OF_MEMORY)/;
+const NATIVE_REQUEST = /allocating tensor with shape\[([\d,]*)\] and type (\w+)/;
+const NATIVE_TYPE_BYTES: Record<string, number> = { bool: 1, uint8: 1, half: 2, int64: 8, double: 8, complex64: 8 };
+/** A shorter length than this is invalid for some other reason than its size. */
+const LONG_ARRAY = 2 ** 30;
+const OWN_FOLDER = decodeURIComponent(new URL('../../..', import.meta.url).pathname);
+
+function broadcast(a: readonly number[], b: readonly number[]): number[] {
+  const rank = Math.max(a.length, b.length);
+  return Array.from({ length: rank }, (_, at) => Math.max(a[a.length - rank + at] ?? 1, b[b.length - rank + at] ?? 1));
+}
+
+/** The result's shape, for the common kernels whose errors name none. */
+function resultShapeOf({ kernelName, inputs, attrs = {} }: KernelCall): readonly number[] | null {
+  const { a, b, x } = inputs;
+  if (kernelName === 'Fill') return attrs.shape as number[];
+  if (kernelName === 'Tile' && x) return x.shape.map((size, at) => size * ((attrs.reps as number[])[at] ?? 1));
+  if ((kernelName === 'BatchMatMul' || kernelName === '_FusedMatMul') && a && b) {
+    const [rows = 1, columns = 1] = [a.shape.at(attrs.transposeA ? -1 : -2), b.shape.at(attrs.transposeB ? -2 : -1)];
+    return [...broadcast(a.shape.slice(0, -2), b.shape.slice(0, -2)), rows, columns];
+  }
+  if (Object.keys(attrs).length > 0) return null;
+  if (a && b) return broadcast(a.shape, b.shape);
+  return x && Object.keys(inputs).length === 1 ? x.shape : null;
+}
+
+function resultTypeOf({ kernelName = '', inputs, attrs }: KernelCall): string {
+  if (/^(Less|Greater|Equal|NotEqual|Logical|Is)/.test(kernelName)) return 'bool';
+  return String(attrs?.dtype ?? (inputs.a ?? inputs.x)?.dtype ?? 'float32');
+}
+
+/** Null where the error is not a failed allocation. `call` is the kernel that threw it, if one did. */
+export function failedRequestOf(error: unknown, call: KernelCall | null): Request | null {
+  const message = (error as Partial<Error> | null | undefined)?.message;
+  if (typeof message !== 'string') return null;
+  const length = Number(/^Invalid typed array length: (\d[\d.e+]*)$/.exec(message)?.[1]);
+  const isArray = length >= LONG_ARRAY || message === 'Array buffer allocation failed';
+  if (!isArray && !NATIVE.test(message)) return null;
+
+  const gpu = /GPU[_:](\d+)(?:_bfc| by allocator)/.exec(message)?.[1];
+  const where = { source: isArray ? 'array' : 'native', device: gpu === undefined ? null : `gpu:${gpu}` } as const;
+  const [, sizes, type = ''] = NATIVE_REQUEST.exec(message) ?? [];
+  if (sizes !== undefined) {
+    const requestedShape = sizes === '' ? [] : sizes.split(',').map(Number);
+    const requestedBytes = elementsOf(requestedShape) * (NATIVE_TYPE_BYTES[type] ?? 4);
+    return { ...where, requestedBytes, requestedShape, requestInferred: false };
+  }
+  const expected = call && resultShapeOf(call);
+  const shape = expected && (Number.isNaN(length) || elementsOf(expected) === length) ? expected : null;
+  const elements = shape ? elementsOf(shape) : length;
+  // With no kernel to say, it is taken for TF.js's default type.
+  const bytes = elements * bytesPerElement(call ? resultTypeOf(call) : 'float32');
+  const requestedBytes = Number.isInteger(bytes) ? bytes : null;
+  const requestInferred = requestedBytes !== null && (Number.isNaN(length) || !call);
+  return { ...where, requestedBytes, requestedShape: requestedBytes === null ? null : shape, requestInferred };
+}
+
+/** The user's line in an error's own stack, for an error that is seen only after that line has been left. */
+export function siteInStackOf(error: unknown): Site | null {
+  const stack = (error as Partial<Error>).stack;
+  for (const text of typeof stack === 'string' ? stack.split('\n') : []) {
+    const [, where, line] = /^ +at (?:.*? \()?((?:file:|\/|[A-Za-z]:\\).*):(\d+):\d+\)?$/.exec(text) ?? [];
+    if (where === undefined) continue;
+    const file = where.startsWith('file:') ? decodeURIComponent(new URL(where).pathname) : where;
+    if (!/[\\/]node_modules[\\/]/.test(file) && !file.startsWith(OWN_FOLDER)) return { file, line: Number(line) };
+  }
+  return null;
+}
