@@ -1,8 +1,8 @@
 // What the text and the Markdown diff say. Cells are plain text, which each of them escapes in its own way.
 import stringify from 'fast-json-stable-stringify';
 import { CATEGORIES } from '../../src/core/categories.js';
+import { isRemainder } from '../../src/core/diff/candidates.js';
 import type { BeforeAfter, Comparison, Diff, DiffRow } from '../../src/core/diff/diff.js';
-import { isRemainder } from '../../src/core/diff/entries.js';
 import { stableName } from '../../src/core/diff/names.js';
 import { formatShape } from '../../src/core/snapshot.js';
 import { formatSite } from '../../src/core/source-lines.js';

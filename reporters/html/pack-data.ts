@@ -13,7 +13,7 @@ const MAX_ROWS_AND_TEXTS_BYTES = 2_600_000;
 const MAX_ANATOMY_TEXT_BYTES = 1_000_000;
 const MAX_TITLE_LENGTH = 120;
 
-/** Of the devices whose allocated memory is drawn, so it is known only if each has one. */
+/** The sum of the limits of the devices whose allocated memory is drawn. It is known only if each of them has a limit. */
 function limitOf({ devices, latest }: Recording): number | null {
   const read = devices.filter(({ device }) => gaugeOf(latest, device, 'allocated') !== null);
   const limits = (read.length > 0 ? read : devices).map(({ device }) => gaugeOf(latest, device, 'limit'));

@@ -17,7 +17,7 @@ export type PageRow = [
   owner: TextId,
 ];
 
-/** A position in `rows`, a count and its bytes, over and over. */
+/** A flat list of triples: a position in `rows`, a count, and their bytes. */
 export type RowAmounts = number[];
 
 export interface PagePoint {

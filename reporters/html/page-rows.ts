@@ -16,7 +16,7 @@ const COSTLY_CHARACTER = /[^ -~]|[<"\\]/g;
 /** The page's texts, each once. */
 export class Texts {
   readonly list = [''];
-  /** At least what they take in the page. */
+  /** An upper bound on the bytes that the texts take in the page. */
   bytes = 0;
   readonly #ids = new Map<string | null, TextId>([[null, 0]]);
 
@@ -113,7 +113,7 @@ export class PageRows {
   }
 }
 
-/** For amounts whose rows have been placed. */
+/** Packs amounts for the page. Call it only after their rows have been given their positions. */
 export function packAmounts(amounts: Amounts): RowAmounts {
   const sums = new Map<number, [count: number, bytes: number]>();
   for (const [{ at }, count, bytes] of amounts) {

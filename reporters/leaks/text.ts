@@ -65,7 +65,7 @@ function describeCallers({ stack, site }: LeakFinding, cwd: string | undefined):
   return [...lines].slice(0, SHOWN_CALLERS).join(', from ');
 }
 
-/** `evidence` replaces the evidence that a run gives. */
+/** Renders one finding. `evidence`, where given, is printed in place of the finding's own. */
 export function renderFinding(
   finding: LeakFinding,
   around: Surroundings,

@@ -5,7 +5,7 @@ import { snapshotText } from './snapshot.js';
 /** `diff` and a post-mortem read these, so they are the last to be folded. */
 const FAVOURED_LABELS = ['peak', 'last', 'oom'];
 const FAVOURED_WEIGHT = 8;
-/** Covers the folded rows growing wider than those of a wholly folded device, and the blank line. */
+/** Spare bytes for the blank line, and for folded rows that get wider once other rows are listed beside them. */
 const SLACK_BYTES = 64;
 
 /** The first of `items`, as lines, while they fit in `maxBytes`. */
@@ -37,7 +37,7 @@ function snapshotWithin(snapshot: Snapshot, cwd: string | undefined, maxBytes: n
   return snapshotText(snapshot, table, listed);
 }
 
-/** Each snapshot's text, with the smallest rows folded until all fit. What a small one leaves goes to the others. */
+/** Each snapshot's text, with the smallest rows folded until all fit. Room that a small one does not need goes to the others. */
 export function snapshotsWithin(snapshots: Snapshot[], cwd: string | undefined, maxBytes: number): string[] {
   const claims = snapshots.map((snapshot, at) => {
     const weight = FAVOURED_LABELS.includes(snapshot.label) ? FAVOURED_WEIGHT : 1;

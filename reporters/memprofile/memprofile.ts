@@ -7,7 +7,7 @@ import {
   STEPS_RECORDED,
   spellField,
 } from '../../src/core/memprofile-text.js';
-import type { OutOfMemory } from '../../src/core/oom/analysis.js';
+import type { OutOfMemory } from '../../src/core/oom/post-mortem.js';
 import { printable } from '../../src/core/printable.js';
 import { cwdOf, type Profile } from '../../src/core/profile.js';
 import { FORMAT_VERSION } from '../../src/core/records.js';
@@ -20,7 +20,7 @@ import { stepTableLines } from './steps.js';
 
 const MAX_SUMMARY_BYTES = 64 * 1024;
 const MAX_WARNING_BYTES = 32 * 1024;
-/** What the summary, the steps and the warnings leave at their longest, so that like runs fold alike. */
+/** The snapshots' room is what the other parts leave at their longest. It is fixed, so that like runs fold the same rows. */
 const MAX_SNAPSHOT_BYTES = MIB - 160 * 1024;
 const MAX_LABEL_LENGTH = 200;
 const MAX_TEXT_LENGTH = 4096;

@@ -35,7 +35,7 @@ function thinned(points: TimelinePoint[]): TimelinePoint[] {
   return [...kept, ...points.slice(-1)];
 }
 
-/** A sample that the next step rises above says nothing new. */
+/** Leaves out each sample that the next step's peak exceeds, since it adds nothing. */
 function withoutPassingSamples(points: TimelinePoint[]): TimelinePoint[] {
   let nextStepPeak = -1;
   const isShown = ({ kind, peak }: TimelinePoint): boolean => {

@@ -37,7 +37,7 @@ function describeSplit({ size, split }: SizePlan, points: readonly PlanPoint[]):
   return [`${size === null ? 'Between' : `At size ${size}, between`} batch ${batches.join(' and ')}: ${parts}.`];
 }
 
-/** Why more memory does not buy as much more work. */
+/** Says how the memory splits into a fixed part and a part for each sample, and how that grows with the size. */
 function scaling({ points, sizes }: Plan): string[] {
   const lines = sizes.flatMap((size) => describeSplit(size, points));
   const costs = sizes.flatMap(({ size, split }) => (size && split?.perSampleBytes ? { size, ...split } : []));

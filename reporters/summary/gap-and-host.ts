@@ -1,3 +1,4 @@
+import { UNEXPLAINED } from '../../src/core/gap.js';
 import { type Profile, type Recording, snapshotLabelled } from '../../src/core/profile.js';
 import { gaugeOf } from '../../src/core/reading.js';
 import { bytesOf, type DeviceSnapshot } from '../../src/core/snapshot.js';
@@ -18,7 +19,7 @@ function list(parts: [name: string, bytes: number | null | undefined][]): string
 function gapLine({ device, gap, allocatedBytes, tensorBytes }: DeviceSnapshot, isAlone: boolean): string {
   if (allocatedBytes === null || allocatedBytes === tensorBytes) return '';
   const isShown = ({ cause, bytes }: (typeof gap)[number]): boolean =>
-    cause === 'unexplained' || Math.abs(bytes) >= LEAST_SHARE * allocatedBytes;
+    cause === UNEXPLAINED || Math.abs(bytes) >= LEAST_SHARE * allocatedBytes;
   const restBytes = bytesOf(gap.filter((part) => !isShown(part)));
   const parts = gap.filter(isShown).toSorted((a, b) => Math.abs(b.bytes) - Math.abs(a.bytes));
   const shown = list([
@@ -63,7 +64,7 @@ function hostLine({ highest, latest }: Recording): string {
 }
 
 /** What stands around the tensors: the gap, the pool, the card and the host's limits. */
-export function renderSurroundings(profile: Profile): string {
+export function renderGapAndHost(profile: Profile): string {
   const { recording } = profile;
   if (!recording) return '';
   const devices = snapshotLabelled(profile, 'peak')?.devices ?? [];

@@ -1,5 +1,5 @@
 // Each cause in plain words: its evidence, and what to try.
-import type { LimitKind, OutOfMemory, PostMortem } from '../../src/core/oom/post-mortem.js';
+import type { LimitType, OutOfMemory, PostMortem } from '../../src/core/oom/post-mortem.js';
 import { formatShape } from '../../src/core/snapshot.js';
 import { formatSite } from '../../src/core/source-lines.js';
 import { formatBytes, MIB } from '../../src/core/units.js';
@@ -12,7 +12,7 @@ export interface Wording {
   advice: string;
 }
 
-export const LIMIT_NAMES: Record<LimitKind, string> = {
+export const LIMIT_NAMES: Record<LimitType, string> = {
   pool: "the allocator's pool",
   wasm: 'the wasm heap',
   address: 'the address space that ulimit -v allows',
@@ -77,7 +77,7 @@ function otherProcess({ othersBytes, limitKind, requestedBytes }: Case): Wording
 
 function hostLimit({ limitKind, limitBytes }: Case): Wording {
   const larger = Math.ceil((2 * (limitBytes ?? 0)) / MIB);
-  const advice: Partial<Record<LimitKind, string>> = {
+  const advice: Partial<Record<LimitType, string>> = {
     heap: `Keep data in typed arrays or tensors, not in plain arrays and objects, or raise the limit: node --max-old-space-size=${larger}.`,
     array: 'Split the tensor into smaller ones.',
     address: 'Raise ulimit -v. It counts address space, of which Node reserves much that it never uses.',

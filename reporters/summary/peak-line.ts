@@ -14,7 +14,7 @@ function peakOf({ device, source }: DeviceInfo, highest: Reading, isAlone: boole
   const peak = gaugeOf(highest, device, 'peak');
   if (allocated === null) return [];
   if (peak !== null) return [{ bytes: Math.max(peak, allocated), basis: `the ${source}'s own peak` }];
-  // It is a sum over all devices.
+  // The reading at the peak is a sum over all devices, so it serves only where there is one.
   const atPeak = isAlone ? (highest[ALLOCATED_AT_PEAK] ?? 0) : 0;
   const isRise = Boolean(gaugeOf(highest, device, 'base'));
   return [

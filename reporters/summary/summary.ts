@@ -8,7 +8,7 @@ import { formatBytes, formatCount, formatShare } from '../../src/core/units.js';
 import { renderLeakVerdict } from '../leaks/verdict.js';
 import { type DrawTable, plainTable } from '../text/columns.js';
 import { smallTable } from '../text/table.js';
-import { renderSurroundings } from './gap-and-host.js';
+import { renderGapAndHost } from './gap-and-host.js';
 import { renderOutOfMemory } from './out-of-memory.js';
 import { renderPeakLine } from './peak-line.js';
 
@@ -83,7 +83,7 @@ export function renderSummary(profile: Profile, draw: DrawTable = plainTable): s
     renderOutOfMemory(profile, draw),
     categoryTable(profile, draw),
     phaseTable(profile, recording, draw),
-    renderSurroundings(profile),
+    renderGapAndHost(profile),
     renderLeakVerdict(profile),
   ];
   return sections.filter((section) => section !== '').join('\n');

@@ -1,7 +1,8 @@
 import type { Profile } from '../../src/core/profile.js';
 import type { Snapshot } from '../../src/core/snapshot.js';
 import type { CategoryFigures, CategoryView } from '../../src/core/views/by-category.js';
-import { paragraphs, plainTable, shareCell, sizeCell, titleLine } from './shared.js';
+import { columnLines } from '../text/columns.js';
+import { paragraphs, shareCell, sizeCell, titleLine } from './shared.js';
 
 function cells(name: string, { tensors, bytes, share }: CategoryFigures): string[] {
   return [name, String(tensors), sizeCell(bytes), shareCell(share)];
@@ -14,7 +15,7 @@ export function renderByCategory({ source }: Profile, snapshot: Snapshot, { cate
   ]);
   return paragraphs(
     [titleLine('category', snapshot, total.bytes)],
-    plainTable([['Category', 'Tensors', 'Memory', 'Share'], ...rows, cells('Total', total)]),
+    columnLines([['Category', 'Tensors', 'Memory', 'Share'], ...rows, cells('Total', total)]),
     source === 'pytorch_memlab' ? ['The categories are inferred from names and shapes.'] : [],
   );
 }

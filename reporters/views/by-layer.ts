@@ -2,11 +2,12 @@ import type { Profile } from '../../src/core/profile.js';
 import type { Snapshot } from '../../src/core/snapshot.js';
 import { formatCount } from '../../src/core/units.js';
 import type { LayerFigures, LayerView } from '../../src/core/views/by-layer.js';
-import { paragraphs, plainTable, shareCell, sizeCell, titleLine } from './shared.js';
+import { columnLines } from '../text/columns.js';
+import { paragraphs, shareCell, sizeCell, titleLine } from './shared.js';
 
 type Column = [heading: string, cell: (figures: LayerFigures) => string];
 
-/** The groups are the answer on the first screen, so only the largest are listed. */
+/** The groups must fit on the first screen, so only the largest are listed. */
 const MAX_GROUPS = 16;
 
 function columnsOf({ total, forwardStep }: LayerView): Column[] {
@@ -63,7 +64,7 @@ export function renderByLayer(profile: Profile, snapshot: Snapshot, view: LayerV
     .filter((group) => largest.has(group))
     .map((group) => row(`${'  '.repeat(group.depth)}${group.name} (${group.layerCount} layers)`, group));
   const above = groups.length === 0 ? [] : [heading('Group'), ...groupRows];
-  const lines = plainTable([
+  const lines = columnLines([
     ...above,
     heading('Layer'),
     ...layers.map((layer) => row(layer.name, layer)),

@@ -4,7 +4,8 @@ import { bytesOf, type Snapshot } from '../../src/core/snapshot.js';
 import { formatSite, shortPath } from '../../src/core/source-lines.js';
 import { shareOf } from '../../src/core/units.js';
 import type { LineFigures, LineView } from '../../src/core/views/by-line.js';
-import { momentOf, paragraphs, plainTable, shareCell, sizeCell, titleLine } from './shared.js';
+import { columnLines } from '../text/columns.js';
+import { momentOf, paragraphs, shareCell, sizeCell, titleLine } from './shared.js';
 
 export interface SourceFile {
   /** Null where the file cannot be read. */
@@ -26,7 +27,7 @@ function topLines({ lines, withoutLineBytes, totalBytes }: LineView, cwd: string
   const rest = holders.slice(TOP_LINES).map(({ heldBytes }) => ({ bytes: heldBytes }));
   const sum = (name: string, bytes: number): string[][] =>
     bytes === 0 ? [] : [[name, sizeCell(bytes), shareCell(shareOf(bytes, totalBytes))]];
-  return plainTable([
+  return columnLines([
     ['Line', 'Held', 'Share'],
     ...holders
       .slice(0, TOP_LINES)
@@ -63,7 +64,7 @@ function fileListing(title: string, lines: LineFigures[], file: SourceFile | und
     return [...figures, number === null ? '…' : String(number)];
   };
   const rows = [['Allocated', 'Held', 'Peak', 'Line'], ...numbers.map(row)];
-  const [heading = '', ...table] = plainTable(
+  const [heading = '', ...table] = columnLines(
     hasTotals ? rows : rows.map((cells) => cells.filter((_, at) => at % 2)),
     0,
   );

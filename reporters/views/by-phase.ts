@@ -1,7 +1,8 @@
 import type { Profile } from '../../src/core/profile.js';
 import { formatBytes, formatCount } from '../../src/core/units.js';
 import type { PhaseFigures, PhaseView, StepPhases } from '../../src/core/views/by-phase.js';
-import { paragraphs, plainTable } from './shared.js';
+import { columnLines } from '../text/columns.js';
+import { paragraphs } from './shared.js';
 
 function tensorsCell({ tensorBytes }: PhaseFigures): string {
   return formatBytes(tensorBytes);
@@ -14,7 +15,7 @@ function allocatedCell({ allocatedBytes, readEarlier }: PhaseFigures): string {
 function outsideSteps({ start, modelLoaded, exit }: PhaseView): string[] {
   const row = (name: string, figures: PhaseFigures | null): string[][] =>
     figures ? [[name, tensorsCell(figures), allocatedCell(figures)]] : [];
-  return plainTable([
+  return columnLines([
     ['', 'Tensors', 'Allocated'],
     ...row('start', start),
     ...row('model loaded', modelLoaded),
@@ -34,7 +35,7 @@ function stepTable(steps: StepPhases[]): string[] {
   ];
   const after = names.map((name) => `after ${name}`);
   const over = (title: string): string[] => names.map(() => title);
-  return plainTable(
+  return columnLines(
     [
       columns(['', ''], over('Tensors'), 'Tensors', over('Allocated')),
       columns(['Step', 'Kind'], after, 'at peak', after),

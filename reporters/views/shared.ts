@@ -2,20 +2,6 @@
 import { printable } from '../../src/core/printable.js';
 import type { Snapshot } from '../../src/core/snapshot.js';
 import { formatBytes, formatShare } from '../../src/core/units.js';
-import { joinCells, padded, widthOf } from '../text/columns.js';
-
-const MAX_NAME_WIDTH = 80;
-
-/** Plain columns, since the list may be long: the first `textColumns` to the left, and figures to the right. */
-export function plainTable(rows: readonly (readonly string[])[], textColumns = 1): string[] {
-  const cells = rows.map((row) => row.map(printable));
-  const length = cells.reduce((longest, row) => Math.max(longest, row.length), 0);
-  const columns = Array.from({ length }, (_, at) => ({
-    width: widthOf(cells, (row) => row[at] ?? '', MAX_NAME_WIDTH),
-    right: at >= textColumns,
-  }));
-  return cells.map((row) => joinCells(columns.map((column, at) => padded(row[at] ?? '', column))));
-}
 
 /** A dash in place of nothing leaves the figures that matter standing out. */
 export function sizeCell(bytes: number | null): string {

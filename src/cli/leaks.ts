@@ -1,12 +1,12 @@
 import { renderLeaksJson } from '../../reporters/leaks/json.js';
 import { renderLeaksText } from '../../reporters/leaks/text.js';
 import { InputError } from '../core/input-error.js';
-import { parseDuration } from '../core/leaks/duration.js';
 import type { LeakReport } from '../core/leaks/report.js';
 import { endingOf, mergeReports } from '../core/leaks/verdict.js';
 import { cwdOf, type Profile } from '../core/profile.js';
 import type { RunEnd } from '../core/records.js';
 import { type Site, shortPath } from '../core/source-lines.js';
+import { parseDuration } from '../core/units.js';
 import { readExcerpt } from '../node/input/source-files.js';
 import { isScript, profilesAt } from '../node/input/targets.js';
 import { checkProgram, type Program } from '../node/launch/launch.js';
@@ -70,7 +70,7 @@ function reopen([target, ...extra]: string[]): Watched {
 }
 
 function renderText(report: LeakReport, [first]: Profile[]): string {
-  // The capture begins with the first tensor, by when the source that ran had been read.
+  // Node has read the source by the first tensor, so a file that is newer than the capture has changed since the run.
   const ranAt = Date.parse(first?.recording?.run.startedAt ?? '');
   return renderLeaksText(report, { cwd: first && cwdOf(first), excerptOf: (site: Site) => readExcerpt(site, ranAt) });
 }

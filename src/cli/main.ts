@@ -4,7 +4,7 @@ import { InputError } from '../core/input-error.js';
 import { avoidExitDeadlock } from '../node/launch/exit-deadlock.js';
 import { say } from '../node/say.js';
 import type { Command } from './command.js';
-import { readPlainArguments } from './plain-arguments.js';
+import { newParser, parseArguments } from './parse-arguments.js';
 
 /** Each is the default export of the file of its name, and is loaded only when it runs. */
 const COMMANDS = new Map([
@@ -15,16 +15,12 @@ const COMMANDS = new Map([
   ['plan', 'Find the largest batch that fits, with no training'],
 ]);
 
-const loadYargs = (): Promise<typeof import('./parse-arguments.js')> => import('./parse-arguments.js');
-
 async function main([name = '', ...args]: string[]): Promise<number> {
   if (COMMANDS.has(name)) {
     const command: Command = (await import(`./${name}.js`)).default;
-    const parsed = readPlainArguments(command, args) ?? (await loadYargs()).parseArguments(name, command, args);
-    return command.run(...parsed);
+    return command.run(...parseArguments(name, command, args));
   }
   const { version } = createRequire(import.meta.url)('../../../package.json');
-  const { newParser } = await loadYargs();
   const parser = newParser([name], 'tfjs-memlab').usage('tfjs-memlab COMMAND [OPTIONS]').version(version);
   for (const [command, summary] of COMMANDS) parser.command(command, summary);
   parser.parseSync();

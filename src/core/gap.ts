@@ -1,4 +1,5 @@
 // docs/gap.md says what each part means, and which gauges it is drawn from.
+import { type Meter, meterNamed } from './meters.js';
 import { type DeviceInfo, gaugeOf, type Reading } from './reading.js';
 import type { DeviceSnapshot, GapPart } from './snapshot.js';
 
@@ -7,8 +8,28 @@ export type Gap = Pick<DeviceSnapshot, 'allocatedBytes' | 'allocatedSource' | 'g
 type Gauge = (name: string) => number | null;
 type Part = [cause: string, bytes: number | null];
 
-/** Ends the name of a figure that the clock did not allow at this moment, and that comes from a like one. */
-export const READ_EARLIER = ', read earlier';
+/** One device at one moment. */
+interface Measured {
+  device: string;
+  meter: Meter;
+  gauge: Gauge;
+  allocatedBytes: number;
+  tensorBytes: number;
+  /** The part of `tensorBytes` that lies on the device, and not still in JavaScript or on the host. */
+  onDeviceBytes: number;
+}
+
+/** The cause of whatever the other parts of a gap leave. */
+export const UNEXPLAINED = 'unexplained';
+
+/** Ends the name of a figure that was too slow to read at this moment, and was carried over from a similar one. */
+const READ_EARLIER = ', read earlier';
+
+/** Takes `allocatedSource` apart again. A text report holds these two facts in no other form. */
+export function allocationRead({ allocatedSource }: Gap): { from: string | null; wasEarlier: boolean } {
+  const from = allocatedSource?.replace(READ_EARLIER, '') ?? null;
+  return { from, wasEarlier: from !== allocatedSource };
+}
 
 function earlierIf(carried: number | null, text: string): string {
   return carried === 1 ? text + READ_EARLIER : text;
@@ -18,38 +39,50 @@ function less(bytes: number | null, taken: number | null): number | null {
   return bytes === null || taken === null ? null : Math.max(0, bytes - taken);
 }
 
-function poolParts({ device, source }: DeviceInfo, gauge: Gauge, onDeviceBytes: number): Part[] {
+function elsewhere({ tensorBytes, onDeviceBytes }: Measured): Part {
+  return ['tensors in JavaScript or on the host', onDeviceBytes - tensorBytes];
+}
+
+function poolParts(measured: Measured): Part[] {
+  const { device, meter, gauge, onDeviceBytes } = measured;
   const requested = gauge('requested');
   const mark = (cause: string): string => earlierIf(gauge('mapCarried'), cause);
   // tfjs-node copies arrays to the last GPU, and runs its ops on the first.
   const unowned = /^gpu:[1-9]/.test(device)
     ? 'buffers of tensors listed on the first GPU'
     : 'native buffers that no tensor owns';
-  const parts: Part[] = [
+  const uncounted = meter.missesSmallBlocks ? less(onDeviceBytes, requested) : null;
+  return [
     [mark('padding'), gauge('padding')],
     [mark(unowned), less(requested, onDeviceBytes)],
+    [mark('blocks under 4 KiB, not counted'), uncounted && -uncounted],
+    elsewhere(measured),
   ];
-  const uncounted = source === 'MKL allocator' ? less(onDeviceBytes, requested) : null;
-  return uncounted ? [...parts, [mark('blocks under 4 KiB, not counted'), -uncounted]] : parts;
 }
 
-function partsOf(info: DeviceInfo, gauge: Gauge, allocatedBytes: number, tensorBytes: number): Part[] {
-  if (info.source === 'array buffers') return [["JavaScript's own buffers", less(allocatedBytes, tensorBytes)]];
-  const offDeviceBytes = gauge('offDevice') ?? 0;
-  const onDeviceBytes = tensorBytes - offDeviceBytes;
-  const elsewhere: Part = ['tensors in JavaScript or on the host', -offDeviceBytes];
-  if (info.source === 'wasm heap')
-    return [elsewhere, ['free heap and the runtime', less(allocatedBytes, onDeviceBytes)]];
-  if (gauge('peak') !== null) return [...poolParts(info, gauge, onDeviceBytes), elsewhere];
+function processHeapParts(measured: Measured): Part[] {
+  const { gauge, tensorBytes, onDeviceBytes } = measured;
   // Tensors that are still in JavaScript are among the array buffers, wherever those are counted.
   const buffers = gauge('buffers');
   return [
     ['padding, estimated', gauge('pagePadding')],
     ["TensorFlow's own records, estimated", gauge('records')],
-    buffers === null ? elsewhere : ["JavaScript's own buffers", less(buffers, offDeviceBytes)],
+    buffers === null ? elsewhere(measured) : ["JavaScript's own buffers", less(buffers, tensorBytes - onDeviceBytes)],
     ["V8's working memory", gauge('v8')],
   ];
 }
+
+const PARTS: Record<Meter['covers'], (measured: Measured) => Part[]> = {
+  // Only a pool keeps a peak of its own.
+  'native-memory': (measured) => (measured.gauge('peak') === null ? processHeapParts(measured) : poolParts(measured)),
+  'wasm-heap': (measured) => [
+    elsewhere(measured),
+    ['free heap and the runtime', less(measured.allocatedBytes, measured.onDeviceBytes)],
+  ],
+  'array-buffers': ({ allocatedBytes, tensorBytes }) => [
+    ["JavaScript's own buffers", less(allocatedBytes, tensorBytes)],
+  ],
+};
 
 function beyondOf(gauge: Gauge, reading: Reading): Part[] {
   const ofMap = (cause: string): string => earlierIf(gauge('mapCarried'), cause);
@@ -77,12 +110,15 @@ export function explainGap(info: DeviceInfo, tensorBytes: number, reading: Readi
   const allocatedBytes = gauge('allocated');
   const beyond = known(beyondOf(gauge, reading));
   if (allocatedBytes === null) return { allocatedBytes, allocatedSource: null, gap: [], beyond };
-  const parts = known(partsOf(info, gauge, allocatedBytes, tensorBytes)).filter(({ bytes }) => bytes !== 0);
+  const meter = meterNamed(info.source);
+  const onDeviceBytes = tensorBytes - (gauge('offDevice') ?? 0);
+  const measured = { device: info.device, meter, gauge, allocatedBytes, tensorBytes, onDeviceBytes };
+  const parts = known(PARTS[meter.covers](measured)).filter(({ bytes }) => bytes !== 0);
   const unexplained = parts.reduce((rest, { bytes }) => rest - bytes, allocatedBytes - tensorBytes);
   return {
     allocatedBytes,
     allocatedSource: info.source && earlierIf(gauge('carried'), info.source),
-    gap: [...parts, { cause: 'unexplained', bytes: unexplained }],
+    gap: [...parts, { cause: UNEXPLAINED, bytes: unexplained }],
     beyond,
   };
 }

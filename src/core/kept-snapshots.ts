@@ -22,7 +22,7 @@ export function isReservedLabel(label: string): boolean {
 }
 
 /** The snapshots that a profile lists, bounded in number. The capture keeps the rest. */
-export class SnapshotShelf {
+export class KeptSnapshots {
   readonly #standard = new Map<string, StoredSnapshot>();
   readonly #named = new Map<string, StoredSnapshot>();
   #samples: StoredSnapshot[] = [];
@@ -65,8 +65,8 @@ export class SnapshotShelf {
   }
 
   put(snapshot: StoredSnapshot): void {
-    const shelf = isReservedLabel(snapshot.label) ? this.#standard : this.#named;
-    shelf.set(snapshot.label, snapshot);
+    const group = isReservedLabel(snapshot.label) ? this.#standard : this.#named;
+    group.set(snapshot.label, snapshot);
     this.offer(snapshot);
     this.#leftOut.delete(snapshot.label);
     if (this.#named.size <= MAX_NAMED) return;

@@ -1,6 +1,6 @@
 import type { DeviceInfo } from './reading.js';
 
-/** What the tracker knows of a backend. It lets a probe choose its source without knowing TF.js. */
+/** What the tracker knows of a backend. It lets a probe choose its meter without knowing TF.js. */
 export interface BackendFacts {
   /** As registered with TF.js: `tensorflow`, `cpu`, `wasm`. */
   name: string;

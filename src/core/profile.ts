@@ -1,7 +1,7 @@
 import { InputError } from './input-error.js';
-import type { LeakReport } from './leaks/analysis.js';
+import type { LeakReport } from './leaks/report.js';
 import type { LiveSet } from './live-set.js';
-import type { OutOfMemory } from './oom/analysis.js';
+import type { OutOfMemory } from './oom/post-mortem.js';
 import type { DeviceInfo, Reading } from './reading.js';
 import type { Anatomy, CaptureRecord, LineTotals, RunEnd, RunInfo } from './records.js';
 import type { Snapshot } from './snapshot.js';

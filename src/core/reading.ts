@@ -12,7 +12,7 @@ export interface DeviceInfo {
   device: string;
   /** The TF.js backend whose tensors live there. */
   backend: string;
-  /** What the `allocated` gauge reads, or null where nothing can be read. */
+  /** The name of the meter (see meters.ts) that the `allocated` gauge reads, or null where nothing can be read. */
   source: string | null;
 }
 

@@ -1,5 +1,5 @@
 import { InputError } from './input-error.js';
-import { SnapshotShelf, type StoredSnapshot } from './kept-snapshots.js';
+import { KeptSnapshots, type StoredSnapshot } from './kept-snapshots.js';
 import { LeakAnalysis } from './leaks/analysis.js';
 import { addCounts, type KindCounts, LiveSet } from './live-set.js';
 import { OomAnalysis } from './oom/analysis.js';
@@ -15,7 +15,7 @@ const TIMELINE_POINTS = 2048;
 /** Turns a capture's records into a profile, live or in replay. Its memory does not grow with the steps. */
 export class ProfileReducer {
   readonly #live = new LiveSet();
-  readonly #shelf: SnapshotShelf;
+  readonly #kept: KeptSnapshots;
   readonly #timeline = new Timeline(TIMELINE_POINTS);
   readonly #leaks = new LeakAnalysis();
   readonly #outOfMemory = new OomAnalysis();
@@ -36,7 +36,7 @@ export class ProfileReducer {
 
   /** `wanted` names snapshots to rebuild on the way, such as `step:7`. */
   constructor(wanted: readonly string[] = []) {
-    this.#shelf = new SnapshotShelf(wanted);
+    this.#kept = new KeptSnapshots(wanted);
   }
 
   add(record: CaptureRecord): void {
@@ -91,9 +91,9 @@ export class ProfileReducer {
     const measured: MeasuredProfile = {
       source: 'capture',
       steps: this.#steps,
-      snapshots: this.#shelf.list(this.#lastStep()).map(expand),
-      requested: this.#shelf.requested.map(expand),
-      warnings: [...this.#warnings, ...this.#shelf.warnings],
+      snapshots: this.#kept.list(this.#lastStep()).map(expand),
+      requested: this.#kept.requested.map(expand),
+      warnings: [...this.#warnings, ...this.#kept.warnings],
       recording: {
         run: this.#run,
         end: this.#end,
@@ -117,7 +117,7 @@ export class ProfileReducer {
 
   #addChanges(changes: KindCounts): void {
     this.#live.apply(changes);
-    this.#shelf.follow(changes);
+    this.#kept.follow(changes);
     addCounts(this.#sinceLastStep, changes);
     addCounts(this.#sinceLastPoint, changes);
   }
@@ -158,17 +158,17 @@ export class ProfileReducer {
       maxAllocatedBytes: maxAllocatedOf(record),
     });
     this.#sinceLastPoint = new Map();
-    if (!this.#shelf.wantsAny && this.#steps > 0) return;
+    if (!this.#kept.wantsAny && this.#steps > 0) return;
 
     const label = isStep ? `step:${this.#steps}` : `sample:${this.#samples}`;
     const step = isStep ? this.#steps : null;
     const snapshot = { label, step, offset: new Map(), reading };
-    this.#shelf.offer(snapshot);
-    if (this.#steps === 0) this.#shelf.offerSample(this.#samples, snapshot);
+    this.#kept.offer(snapshot);
+    if (this.#steps === 0) this.#kept.offerSample(this.#samples, snapshot);
   }
 
   #addSnapshot({ label, step, offset, reading }: SnapshotRecord): void {
     this.#noteReading(reading);
-    this.#shelf.put({ label, step, offset: this.#live.resolve(offset), reading });
+    this.#kept.put({ label, step, offset: this.#live.resolve(offset), reading });
   }
 }

@@ -4,7 +4,7 @@ import { InputError } from '../core/input-error.js';
 import type { Reading } from '../core/reading.js';
 import type { CaptureRecord, PhaseEnd, PointRecord } from '../core/records.js';
 import type { Frame } from '../core/source-lines.js';
-import { POINT_KINDS } from './capture-format.js';
+import { POINT_TYPES } from './capture-format.js';
 import { frameSchema, recordSchema } from './capture-schema.js';
 
 function checked<Schema extends v.GenericSchema>(schema: Schema, value: unknown): v.InferOutput<Schema> {
@@ -66,7 +66,7 @@ export class CaptureDecoder {
   }
 
   #decodePoint([kindNumber, ms, peakChanges, reading, forward, backward]: unknown[]): PointRecord {
-    const kind = POINT_KINDS[finite(kindNumber)];
+    const kind = POINT_TYPES[finite(kindNumber)];
     if (!kind) throw new InputError('a step is of no known kind');
     const before = this.#point;
     const peak = { ...before.peak };

@@ -2,7 +2,7 @@ import { CATEGORIES, noBytes } from '../core/categories.js';
 import type { Reading } from '../core/reading.js';
 import type { CaptureRecord, PhaseEnd, PointRecord } from '../core/records.js';
 import type { Frame } from '../core/source-lines.js';
-import { type GaugeChange, POINT_KINDS } from './capture-format.js';
+import { type GaugeChange, POINT_TYPES } from './capture-format.js';
 
 function withoutTrailingZeros<Item>(items: Item[]): Item[] {
   while (items.at(-1) === 0) items.pop();
@@ -44,7 +44,7 @@ export class CaptureEncoder {
     const before = this.#point;
     this.#point = point;
     return [
-      POINT_KINDS.indexOf(point.kind),
+      POINT_TYPES.indexOf(point.kind),
       point.timeMs - before.timeMs,
       point.peak === before.peak
         ? []

@@ -8,7 +8,7 @@
 //   ["g", name, ...]                            defines the next gauges, counted from 0
 //   [kind, ms, peak, reading, forward, backward]   a `point` record
 //
-// In a point, `kind` indexes POINT_KINDS, and every number is the change from the same number in the point before:
+// In a point, `kind` indexes POINT_TYPES, and every number is the change from the same number in the point before:
 //
 //   peak               the bytes of each category, in the order of CATEGORIES
 //   reading            an item for each gauge: a change; null where the gauge is no longer read;
@@ -20,6 +20,6 @@ import { FORMAT_VERSION, STEP_KINDS } from '../core/records.js';
 
 export const MAGIC = '{"format":"tfjs-memlab-capture"';
 export const HEADER = `${MAGIC},"formatVersion":${FORMAT_VERSION}}`;
-export const POINT_KINDS = ['sample', ...STEP_KINDS] as const;
+export const POINT_TYPES = ['sample', ...STEP_KINDS] as const;
 
 export type GaugeChange = number | string | null;

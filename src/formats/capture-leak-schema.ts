@@ -7,7 +7,7 @@ const high = v.object({ ...progress, value: count, round: count });
 const climb = v.nullable(
   v.object({ highs: count, first: high, middle: high, last: high, gapClock: count, gapIterations: count }),
 );
-const source = v.object({
+const call = v.object({
   stack: count,
   count: climb,
   size: climb,
@@ -30,7 +30,7 @@ const source = v.object({
 });
 
 export const leakRecordSchemas = [
-  v.object({ type: v.literal('growth'), ...progress, sources: v.array(source), cleared: v.array(count) }),
+  v.object({ type: v.literal('growth'), ...progress, sources: v.array(call), cleared: v.array(count) }),
   v.object({
     type: v.literal('buildup'),
     cause: v.picklist(BUILDUP_CAUSES),

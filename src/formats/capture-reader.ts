@@ -8,7 +8,7 @@ import { MAGIC } from './capture-format.js';
 /** Far above any record that the tracker writes, and low enough that a file with no line ends cannot fill memory. */
 const MAX_LINE_LENGTH = 256 * 1024 ** 2;
 
-/** Stands in where a capture was cut before it could say which run it is of. */
+/** Takes the place of the `run` record in a capture that was cut before it. */
 const UNKNOWN_RUN: RunInfo = {
   runId: '',
   startedAt: '',

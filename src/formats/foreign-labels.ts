@@ -38,7 +38,7 @@ function slotsAmong(unnamed: TensorRow[], parameters: TensorRow[]): TensorRow[] 
     return rows ? { rows, weightCount, perWeight: Math.ceil(rows.length / weightCount) } : [];
   });
   const slotsPerWeight = median(mirrored.map(({ perWeight }) => perWeight));
-  // One batch or loss may have a weight's shape by chance.
+  // A batch or a loss may have a weight's shape by chance, so one match alone is not taken for an optimizer's slot.
   const isSeveralMatrices = slotsPerWeight > 1 && (mirrored[0]?.rows[0]?.shape.length ?? 0) > 1;
   if (mirrored.length < Math.min(2, weights.size) && !isSeveralMatrices) return [];
 

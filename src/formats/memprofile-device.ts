@@ -1,4 +1,5 @@
 import { CATEGORIES, type CategoryBytes, totalOf } from '../core/categories.js';
+import { UNEXPLAINED } from '../core/gap.js';
 import { FOLDED_NAME } from '../core/memprofile-text.js';
 import { type DeviceSnapshot, type GapPart, totalsOf } from '../core/snapshot.js';
 import { formatBytes, formatCount } from '../core/units.js';
@@ -20,12 +21,14 @@ export interface Table {
 type Warn = (message: string) => void;
 type Allocation = Pick<DeviceSnapshot, 'allocatedBytes' | 'allocatedSource' | 'gap'>;
 
-function figureOf({ figures }: Table, kind: string, name?: string): Figure | undefined {
-  return figures.find((figure) => figure.kind === kind && (name === undefined || figure.name === name));
+function figureOf({ figures }: Table, heading: string, name?: string): Figure | undefined {
+  return figures.find((figure) => figure.heading === heading && (name === undefined || figure.name === name));
 }
 
-function partsOf({ figures }: Table, kind: string): GapPart[] {
-  return figures.filter((figure) => figure.kind === kind).map(({ name, bytes }) => ({ cause: name ?? '', bytes }));
+function partsOf({ figures }: Table, heading: string): GapPart[] {
+  return figures
+    .filter((figure) => figure.heading === heading)
+    .map(({ name, bytes }) => ({ cause: name ?? '', bytes }));
 }
 
 function statedSize(figure: Figure | undefined, size: string | null | undefined): RoundedSize | null {
@@ -50,9 +53,9 @@ function allocationOf(table: Table, allocated: RoundedSize | null, tensorBytes: 
   const allocatedBytes = isLostInRounding ? tensorBytes : allocated.bytes;
   const gap = partsOf(table, 'Gap');
   const rest = gap.reduce((left, { bytes }) => left - bytes, allocatedBytes - tensorBytes);
-  const unexplained = gap.find(({ cause }) => cause === 'unexplained');
+  const unexplained = gap.find(({ cause }) => cause === UNEXPLAINED);
   if (unexplained) unexplained.bytes += rest;
-  else if (rest !== 0 || gap.length === 0) gap.push({ cause: 'unexplained', bytes: rest });
+  else if (rest !== 0 || gap.length === 0) gap.push({ cause: UNEXPLAINED, bytes: rest });
   const isForeign = table.rows.every((row) => row.isForeign) && table.figures.length === 0;
   return { allocatedBytes, allocatedSource: figure?.name ?? (isForeign ? 'torch.cuda.memory_allocated' : null), gap };
 }

@@ -1,12 +1,13 @@
 import { END_OF_REPORT, FIELD, FORMAT_NAME, NONE, STEPS_RECORDED, unspell } from '../core/memprofile-text.js';
-import type { OutOfMemory } from '../core/oom/analysis.js';
+import type { OutOfMemory } from '../core/oom/post-mortem.js';
 import { OOM_CAUSES } from '../core/oom/post-mortem.js';
 import { readSite, rowReader, SITE, type UnnamedRow } from './memprofile-row.js';
 import { singleSpaced } from './pasted-text.js';
 import { SIZE } from './rounded-sizes.js';
 
 export interface Figure {
-  kind: string;
+  /** The word that opens the line, such as `Tensors` or `Gap`. */
+  heading: string;
   name: string | null;
   size: string;
   bytes: number;
@@ -45,7 +46,7 @@ function readFailure([named, ...fields]: string[], _prefix: string, cwd: string 
   return { type: 'failure', outOfMemory };
 }
 
-/** Each pattern reaches to the end of the line, where a user's text stands in quotes and so matches no other. */
+/** Each pattern is anchored at the line's end. A user's text there is in quotes, so it cannot pass for another type of line. */
 const READERS = (
   [
     [`Storage on (${FIELD})`, ([device = ''], prefix) => ({ type: 'storage', prefix, device: unspell(device) })],
@@ -59,9 +60,9 @@ const READERS = (
     ],
     [
       `(Gap|Allocated|Tensors|Beyond): (?:("[^"]*"|[^:"]+) )?(${SIZE}) (~?)(-?\\d{1,16}) bytes`,
-      ([kind = '', name, size = '', rounded, bytes]) => ({
+      ([heading = '', name, size = '', rounded, bytes]) => ({
         type: 'figure',
-        kind,
+        heading,
         name: name === undefined ? null : unspell(name),
         size,
         bytes: Number(bytes),

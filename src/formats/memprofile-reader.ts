@@ -63,7 +63,7 @@ function scan(lines: string[]): Contents {
   return { ...contents, sections: builder.finish() };
 }
 
-/** An untitled snapshot is labelled by its position, and a repeated title by its turn. */
+/** A snapshot with no title is labelled by its position. A title that comes again gets a number, so each label is unique. */
 function labeller(): (title: string | null, at: number) => Pick<Snapshot, 'label' | 'step'> {
   const uses = new Map<string, number>();
   return (title, at) => {
@@ -91,7 +91,7 @@ export function readMemprofile(bytes: Uint8Array): Profile {
   }
   const lines = plainLines(bytes);
   const { sections, formatLine, hasEnd, warnings, ...facts } = scan(lines);
-  // A header with nothing after it is where a paste was cut, unless the file is known to be whole.
+  // A last header with no rows under it means that the paste was cut there, unless the file is known to be whole.
   while (!hasEnd && sections.at(-1)?.tables.length === 0) sections.pop();
   if (sections.length === 0 && !(formatLine && hasEnd)) {
     throw new InputError(

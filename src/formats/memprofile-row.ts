@@ -11,7 +11,7 @@ export const SITE = `~?(?:${FIELD})`;
 const OUR_COLUMNS = ` +x(\\d{1,15}) +(~?)([a-z]+) +([a-z]+) +(~?)(\\d{1,16}) +(${FIELD}) +(${SITE}) +(${FIELD}) +(${FIELD})`;
 /** What someone wrote beside a pasted row. */
 const REMARK = ' +(?:#|//|<-|←)[^"]{0,200}';
-/** Read from its end, since a prefix may come before the name, and a long name runs into the shape. */
+/** A row is matched from its end, since a log's prefix may come before the name, and a long name runs into the shape. */
 const ROW = new RegExp(`\\(([\\d, ]{0,400})\\) *(${SIZE})(?:${OUR_COLUMNS}|${REMARK})?$`);
 const SHAPE = /^ ?(?:\d{1,15}(?: ?, ?\d{1,15})* ?,? ?)?$/;
 const OWNER_MARK = '(->';
@@ -84,7 +84,7 @@ export function rowReader(cwd: string | undefined): (line: string) => UnnamedRow
   };
 
   return (text) => {
-    // Closing up every row's spaces would take longer than reading it.
+    // Runs of spaces are collapsed only where needed, since doing it for every row takes longer than parsing the row.
     const line = text.includes('"') ? singleSpaced(text) : text;
     const match = ROW.exec(line);
     const shape = match && shapeOf(match[1] ?? '');
@@ -123,7 +123,7 @@ export function nameRows(rows: UnnamedRow[], prefix: string): TensorRow[] {
         head = head.slice(0, mark);
       }
     }
-    // Only a foreign name holds spaces outside quotes, and only a known prefix shows where it begins.
+    // Only pytorch_memlab's names hold unquoted spaces, and such a name can be told from a prefix only if that is known.
     if (isForeign && prefix === '') row.name = head;
     else if (isForeign && whole.test(head)) row.name = head.replace(whole, '') || head;
     else row.name = unspell(prefix === '' ? lastField(head) : lastField(head).replace(touching, ''));

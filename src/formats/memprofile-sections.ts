@@ -37,7 +37,7 @@ export class SectionBuilder {
         this.#unfinishedTable().rows.push(line);
         break;
       case 'totals':
-        // A selection often begins after the first line's prefix, so this line's is the better sample.
+        // Text that was copied by mouse often lacks the log prefix of its first line, so take the prefix from this one.
         Object.assign(this.#unfinishedTable(), { totals: line, prefix: line.prefix });
         break;
       case 'allocated':
@@ -60,7 +60,7 @@ export class SectionBuilder {
     const last = this.#table;
     this.#closeTable();
     const isAllThereIs = this.#sections.every(({ tables }) => tables.length === 0);
-    if (last && isAllThereIs && (last.rows.length > 0 || last.totals)) this.#shelve(last);
+    if (last && isAllThereIs && (last.rows.length > 0 || last.totals)) this.#addToSection(last);
     return this.#sections;
   }
 
@@ -82,14 +82,14 @@ export class SectionBuilder {
     return this.#table && !this.#table.totals ? this.#table : this.#openTable(null, '');
   }
 
-  /** Prose may quote one kind of line. It takes two kinds to make a table. */
+  /** The text around a report may quote one of its lines, so a table must have lines of at least two types. */
   #closeTable(): void {
     const table = this.#table;
     this.#table = null;
-    if (table && [table.device, table.rows[0], table.totals].filter(Boolean).length > 1) this.#shelve(table);
+    if (table && [table.device, table.rows[0], table.totals].filter(Boolean).length > 1) this.#addToSection(table);
   }
 
-  #shelve(table: Table): void {
+  #addToSection(table: Table): void {
     const open = this.#title || this.#devices.has(table.device) ? undefined : this.#sections.at(-1);
     (open ?? this.#openSection()).tables.push(table);
     this.#devices.add(table.device);

@@ -1,3 +1,5 @@
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { chardet } from 'jschardet';
 import { InputError } from '../core/input-error.js';
 import { INVISIBLE } from '../core/memprofile-text.js';
 import { formatCount, MIB } from '../core/units.js';
@@ -8,29 +10,24 @@ const LINE_BREAK = /\r{0,2}\n|[\r\u0085\u2028\u2029]/;
 const ODD_SPACE = /(?! )[\p{Cc}\p{Zs}]/gu;
 const UNUSUAL = /[^ -~]/;
 const NOTEBOOK = /^\s*\{\s*"(?:cells|nbformat|metadata)"/;
-const SNIFFED_BYTES = 4096;
 const MAX_LINES = 1_000_000;
 /** Longer than any line of a memprofile.txt. */
 const MAX_LINE_LENGTH = MIB;
 
-function encodingOf(bytes: Uint8Array): string {
-  if (bytes[0] === 0xff && bytes[1] === 0xfe) return 'utf-16le';
-  if (bytes[0] === 0xfe && bytes[1] === 0xff) return 'utf-16be';
-  // Without a mark, UTF-16 shows in the zero half of each ASCII character.
-  const start = bytes.subarray(0, SNIFFED_BYTES);
-  const zerosAt = (parity: number): number => start.filter((byte, at) => byte === 0 && at % 2 === parity).length;
-  const [even, odd] = [zerosAt(0), zerosAt(1)];
-  if (odd > start.length / 4 && even < odd / 8) return 'utf-16le';
-  if (even > start.length / 4 && odd < even / 8) return 'utf-16be';
-  return 'utf-8';
-}
+/** What editors and shells save a report as: chardet's name for each encoding, and the Encoding Standard's. */
+const ENCODINGS: Record<string, string> = {
+  ascii: 'utf-8',
+  'utf-8': 'utf-8',
+  'utf-16-le': 'utf-16le',
+  'utf-16-be': 'utf-16be',
+  cp1252: 'windows-1252',
+};
+/** The sample covers the whole of a memprofile.txt, even in UTF-16. */
+const DETECTION = { includeEncodings: Object.keys(ENCODINGS), compatNames: false, maxBytes: 2 * MIB };
 
+/** The Encoding Standard's decoder goes by a byte order mark where there is one, and else by the name that it is given. */
 function decode(bytes: Uint8Array): string {
-  const encoding = encodingOf(bytes);
-  const text = new TextDecoder(encoding).decode(bytes);
-  // Damaged UTF-8 still holds whole characters beyond ASCII. A Windows code page gives none.
-  const isCodePage = encoding === 'utf-8' && text.includes('\ufffd') && !/[\u0080-\ufffc]/.test(text);
-  return isCodePage ? new TextDecoder('windows-1252').decode(bytes) : text;
+  return legacyHookDecode(bytes, ENCODINGS[chardet.detect(bytes, DETECTION).encoding ?? 'utf-8']);
 }
 
 /** A Jupyter notebook keeps each line of a cell's output as a JSON string. */

@@ -5,8 +5,8 @@ import path from 'node:path';
 import { isMainThread } from 'node:worker_threads';
 import type { DeathRecord } from '../core/oom/facts.js';
 import { attempt } from './attempt.js';
+import type { Gauges } from './gauges.js';
 import { HostMemory } from './host-memory.js';
-import type { Gauges } from './source.js';
 
 const DIR_VARIABLE = 'TFJS_MEMLAB_FATAL_DIR';
 const DEFAULT_SETTINGS = {

@@ -1,7 +1,7 @@
 import { totalmem } from 'node:os';
 import path from 'node:path';
 import { type Cgroup, findCgroup, numberIn } from './cgroup.js';
-import { type Gauges, setKnown } from './source.js';
+import { type Gauges, setKnown } from './gauges.js';
 
 /** The machine's memory, and the limits that are set on this process. */
 export class HostMemory {

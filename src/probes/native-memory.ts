@@ -1,26 +1,27 @@
 // Chooses how to read the memory of native TensorFlow: its own allocator where that is proven, else the best there is.
+import { METERS } from '../core/meters.js';
 import type { BackendFacts } from '../core/probe.js';
 import type { DeviceInfo } from '../core/reading.js';
 import { attempt } from './attempt.js';
 import { loadedBinding } from './binding-watch.js';
-import { cardSource } from './card-source.js';
+import { cardReader } from './card-reader.js';
+import type { GaugeReader } from './gauges.js';
 import type { HostMemory } from './host-memory.js';
 import { loadKoffi } from './koffi.js';
 import { openMallinfo, trimMalloc } from './mallinfo.js';
 import { MallocTrimmer } from './malloc-trimmer.js';
 import { rehearsesLimit } from './memory-limit.js';
 import { openNvml } from './nvml.js';
-import { poolLacksRoom, poolSource } from './pool-source.js';
-import { processHeapSource } from './process-heap-source.js';
+import { poolLacksRoom, poolReader } from './pool-reader.js';
+import { processHeapReader } from './process-heap-reader.js';
 import { type MallocOverhead, proveRoute } from './proof.js';
-import type { Source } from './source.js';
 import { type Allocators, openAllocators, type Pool } from './tf-allocators.js';
 import { visibleCards } from './visible-cards.js';
 
 /** How one backend's memory is read. */
 export interface BackendMemory {
   devices: [DeviceInfo, ...DeviceInfo[]];
-  sources: Source[];
+  readers: GaugeReader[];
   lacksRoomFor?(bytes: number): boolean;
   trimmer?: MallocTrimmer | null;
 }
@@ -61,20 +62,20 @@ export function gpuMemory(backend: string, pools: Pool[] | undefined): BackendMe
   const koffi = loadKoffi();
   const nvml = koffi && openNvml(koffi);
   const cards = koffi && nvml ? visibleCards(koffi, nvml, pools?.length ?? null) : [];
-  const infoOf = (at: number): DeviceInfo => ({ device: `gpu:${at}`, backend, source: pools ? 'BFC allocator' : null });
+  const infoOf = (at: number): DeviceInfo => ({ device: `gpu:${at}`, backend, source: pools ? METERS.bfc.name : null });
   const further = Array.from({ length: Math.max(0, (pools ?? cards).length - 1) }, (_, at) => infoOf(at + 1));
-  const sources = [
-    ...(pools ?? []).map((pool, at) => poolSource(`gpu:${at}`, pool)),
-    ...cards.flatMap((card, at) => (card ? [cardSource(`gpu:${at}`, card)] : [])),
+  const readers = [
+    ...(pools ?? []).map((pool, at) => poolReader(`gpu:${at}`, pool)),
+    ...cards.flatMap((card, at) => (card ? [cardReader(`gpu:${at}`, card)] : [])),
   ];
-  return { devices: [infoOf(0), ...further], sources };
+  return { devices: [infoOf(0), ...further], readers };
 }
 
 function poolMemory(backend: string, pool: Pool, isMkl: boolean, { cpuName, host }: Surroundings): BackendMemory {
   return {
-    devices: [{ device: cpuName, backend, source: isMkl ? 'MKL allocator' : 'BFC allocator' }],
+    devices: [{ device: cpuName, backend, source: isMkl ? METERS.mkl.name : METERS.bfc.name }],
     // MKL's limit is only the size of the machine.
-    sources: [poolSource(cpuName, pool, isMkl ? host.limitBytes : Infinity)],
+    readers: [poolReader(cpuName, pool, isMkl ? host.limitBytes : Infinity)],
     lacksRoomFor: (bytes) =>
       bytes >= LARGE_COPY_BYTES
         ? poolLacksRoom(pool, bytes, host.addressRoom())
@@ -88,15 +89,15 @@ function mallocMemory(facts: BackendFacts, route: Route, surroundings: Surroundi
   const koffi = loadKoffi();
   const mallinfo = koffi && openMallinfo(koffi);
   const overhead = route.overhead ?? null;
-  const heap = processHeapSource(cpuName, { mallinfo, overhead, handleCount, startedLate, hasArrayDevice });
+  const heap = processHeapReader(cpuName, { mallinfo, overhead, handleCount, startedLate, hasArrayDevice });
   const limit = `${cpuName}/limit`;
-  const addLimit: Source = (reading, depth) => {
+  const addLimit: GaugeReader = (reading, depth) => {
     if (depth !== 'cheap') reading[limit] = host.limitBytes;
     return Infinity;
   };
   return {
-    devices: [{ device: cpuName, backend, source: mallinfo ? 'mallinfo2' : 'RSS' }],
-    sources: [heap, addLimit],
+    devices: [{ device: cpuName, backend, source: mallinfo ? METERS.mallinfo.name : METERS.rss.name }],
+    readers: [heap, addLimit],
     trimmer:
       mallinfo &&
       new MallocTrimmer({

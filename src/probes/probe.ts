@@ -1,15 +1,16 @@
+import { METERS, type Meter } from '../core/meters.js';
 import { type BackendFacts, NO_READINGS, type Probe, type ReadingDepth, type TensorBytes } from '../core/probe.js';
 import { attempt } from './attempt.js';
 import { beforeBindingLoads } from './binding-watch.js';
 import { reportFatalErrors } from './death-watch.js';
+import type { GaugeReader, Gauges } from './gauges.js';
 import { HostMemory } from './host-memory.js';
-import { hostSource } from './host-source.js';
+import { hostReader } from './host-reader.js';
 import { type Koffi, loadKoffi } from './koffi.js';
 import type { MallocTrimmer } from './malloc-trimmer.js';
 import { rehearsesLimit } from './memory-limit.js';
 import { type BackendMemory, nativeMemory } from './native-memory.js';
 import { proveRoute } from './proof.js';
-import type { Gauges, Source } from './source.js';
 
 /** The most that the wasm backend's builds let their heap grow to. */
 const WASM_LIMIT_BYTES = 2 ** 32 - 2 ** 16;
@@ -21,20 +22,14 @@ const TRIMMED =
   "malloc kept over three times the tensors' peak in freed blocks, so the profiler handed them back to the system. " +
   'Unprofiled, RSS may go higher. To stop malloc keeping them, start the program with MALLOC_MMAP_THRESHOLD_=1048576.';
 
-function simpleMemory(
-  device: string,
-  backend: string,
-  source: string,
-  read: () => number,
-  limit: number,
-): BackendMemory {
+function simpleMemory(device: string, backend: string, meter: Meter, read: () => number, limit: number): BackendMemory {
   const [allocatedGauge, limitGauge] = [`${device}/allocated`, `${device}/limit`];
-  const addGauges: Source = (reading, depth) => {
+  const addGauges: GaugeReader = (reading, depth) => {
     reading[allocatedGauge] = read();
     if (depth !== 'cheap') reading[limitGauge] = limit;
     return 0;
   };
-  return { devices: [{ device, backend, source }], sources: [addGauges] };
+  return { devices: [{ device, backend, source: meter.name }], readers: [addGauges] };
 }
 
 class MemoryProbe implements Probe {
@@ -42,8 +37,8 @@ class MemoryProbe implements Probe {
   readonly #warn: (message: string) => void;
   /** By the backend's name, since a backend that is removed and started again has the same memory under it. */
   readonly #backends = new Map<string, BackendMemory>();
-  #host: { memory: HostMemory; source: Source } | null = null;
-  #sources: Source[] = [];
+  #host: { memory: HostMemory; reader: GaugeReader } | null = null;
+  #readers: GaugeReader[] = [];
   /** Set while native TensorFlow runs on the CPU. */
   #koffi: Koffi | null = null;
   #trimmer: MallocTrimmer | null = null;
@@ -58,20 +53,20 @@ class MemoryProbe implements Probe {
   attach(facts: BackendFacts): BackendMemory['devices'] {
     if (!this.#host) {
       const memory = new HostMemory();
-      this.#host = { memory, source: hostSource(memory) };
+      this.#host = { memory, reader: hostReader(memory) };
     }
     const known = facts.wasmHeapBytes ? undefined : this.#backends.get(facts.name);
     const memory = known ?? this.#memoryOf(facts, this.#host.memory);
     this.#backends.set(facts.name, memory);
     this.#trimmer ??= memory.trimmer ?? null;
-    this.#sources = [...[...this.#backends.values()].flatMap(({ sources }) => sources), this.#host.source];
+    this.#readers = [...[...this.#backends.values()].flatMap(({ readers }) => readers), this.#host.reader];
     return memory.devices;
   }
 
   read(depth: ReadingDepth, heldBytes = 0): Gauges {
     const reading: Gauges = {};
     let untilMs = Infinity;
-    for (const source of this.#sources) untilMs = Math.min(untilMs, source(reading, depth, heldBytes));
+    for (const reader of this.#readers) untilMs = Math.min(untilMs, reader(reading, depth, heldBytes));
     this.standsUntilMs = untilMs;
     return reading;
   }
@@ -93,7 +88,7 @@ class MemoryProbe implements Probe {
 
   #memoryOf(facts: BackendFacts, host: HostMemory): BackendMemory {
     const { name, wasmHeapBytes, usesGpu } = facts;
-    // Each backend has a source of its own, so the first to run on the CPU takes that name, and a later one says which.
+    // Each backend has a meter of its own, so the first to run on the CPU takes that name, and a later one says which.
     const isTaken = [...this.#backends.values()].some(({ devices }) => devices[0].device === 'cpu');
     const cpuName = isTaken ? `cpu:${name === 'cpu' ? 'js' : name}` : 'cpu';
     if (name !== 'tensorflow' && rehearsesLimit()) {
@@ -102,12 +97,18 @@ class MemoryProbe implements Probe {
     if (wasmHeapBytes) {
       // The heap of a backend that was removed is gone.
       const heapBytes = (): number => attempt(wasmHeapBytes) ?? 0;
-      return simpleMemory(name, name, 'wasm heap', heapBytes, Math.min(WASM_LIMIT_BYTES, host.limitBytes));
+      return simpleMemory(name, name, METERS.wasmHeap, heapBytes, Math.min(WASM_LIMIT_BYTES, host.limitBytes));
     }
     if (name === 'cpu') {
-      return simpleMemory(cpuName, name, 'array buffers', () => process.memoryUsage().arrayBuffers, host.limitBytes);
+      return simpleMemory(
+        cpuName,
+        name,
+        METERS.arrayBuffers,
+        () => process.memoryUsage().arrayBuffers,
+        host.limitBytes,
+      );
     }
-    if (name !== 'tensorflow') return { devices: [{ device: name, backend: name, source: null }], sources: [] };
+    if (name !== 'tensorflow') return { devices: [{ device: name, backend: name, source: null }], readers: [] };
     if (!usesGpu) this.#koffi = loadKoffi();
     return nativeMemory(facts, { cpuName, host, hasArrayDevice: () => this.#backends.has('cpu'), warn: this.#warn });
   }

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { readFileSync, utimesSync } from 'node:fs';
 import path from 'node:path';
 import { test } from 'node:test';
-import { parseDuration } from '../../dist/src/core/leaks/duration.js';
+import { parseDuration } from '../../dist/src/core/units.js';
 import { cli, cliPath, native, project } from '../support/programs.js';
 import { requireFixture } from '../support/tracking.js';
 

@@ -2,7 +2,7 @@ import type uPlot from 'uplot';
 import { formatBytes, formatCount } from '../../../src/core/units.js';
 import { groupsOfLayers } from '../../../src/core/views/layer-groups.js';
 import type { PageData } from '../page-data.js';
-import { drawColumns, drawStrip, positionsOf, STRIP_HEIGHT, stretchesOf } from './anatomy-labels.js';
+import { drawColumns, drawStrip, positionsOf, STRIP_HEIGHT, spansOf } from './anatomy-labels.js';
 import { CHART_HELP, Chart } from './chart.js';
 import { element, fillSection, legendKey, titleBar } from './dom.js';
 import { colour } from './paint.js';
@@ -20,10 +20,10 @@ function outerGroups(layers: string[]): Map<string, string> {
 export function showAnatomy({ anatomy, texts }: PageData): void {
   if (!anatomy || anatomy.ops.length === 0) return;
   const { step, ops } = anatomy;
-  const phases = stretchesOf(ops, ([, , phase]) => (phase === 'outside' ? '' : phase));
-  const layers = stretchesOf(ops, ([, layer]) => texts[layer] ?? '');
+  const phases = spansOf(ops, ([, , phase]) => (phase === 'outside' ? '' : phase));
+  const layers = spansOf(ops, ([, layer]) => texts[layer] ?? '');
   const groupOf = outerGroups(layers.flatMap(({ label }) => label || []));
-  const groups = stretchesOf(ops, ([, layer]) => groupOf.get(texts[layer] ?? '') ?? '');
+  const groups = spansOf(ops, ([, layer]) => groupOf.get(texts[layer] ?? '') ?? '');
   const strips = groupOf.size > 0 ? 2 : 1;
   const peaks = ops.map(([, , , , peakBytes]) => peakBytes);
   const highest = peaks.indexOf(Math.max(...peaks));

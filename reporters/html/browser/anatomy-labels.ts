@@ -5,30 +5,30 @@ import { canvasFont, colour } from './paint.js';
 import { edgeAfter } from './plot-options.js';
 
 /** Ops in a row that share a label and a phase. */
-export interface Stretch {
+export interface OpSpan {
   label: string;
   first: number;
   last: number;
 }
 
 export const STRIP_HEIGHT = 22;
-/** What the ops outside layers get of the axis, for each part that the layers get. */
+/** The width that the ops outside layers get, relative to that of all the layers. */
 const OUTSIDE_LAYERS = 0.2;
 const MIN_CHARACTERS = 4;
 const MIN_UPRIGHT_WIDTH = 11;
 
-export function stretchesOf(ops: PageOp[], labelOf: (op: PageOp) => string): Stretch[] {
-  const stretches: Stretch[] = [];
+export function spansOf(ops: PageOp[], labelOf: (op: PageOp) => string): OpSpan[] {
+  const spans: OpSpan[] = [];
   ops.forEach((op, at) => {
-    const open = stretches.at(-1);
+    const open = spans.at(-1);
     if (open?.label === labelOf(op) && ops[at - 1]?.[2] === op[2]) open.last = at;
-    else stretches.push({ label: labelOf(op), first: at, last: at });
+    else spans.push({ label: labelOf(op), first: at, last: at });
   });
-  return stretches;
+  return spans;
 }
 
-/** Each layer's turn is equally wide. An update has ten times the ops of a forward pass, and would crowd it out. */
-export function positionsOf(layers: Stretch[]): number[] {
+/** Each layer gets the same width. If each op did, the update, with ten times the ops, would crowd out the forward pass. */
+export function positionsOf(layers: OpSpan[]): number[] {
   const turns = layers.filter(({ label }) => label !== '').length;
   const outside = layers.reduce((sum, { label, first, last }) => sum + (label === '' ? last - first + 1 : 0), 0);
   let reached = 0;
@@ -56,12 +56,12 @@ function fitted(pen: CanvasRenderingContext2D, label: string, width: number): st
 
 function forEachVisible(
   view: uPlot,
-  stretches: Stretch[],
+  spans: OpSpan[],
   draw: (label: string, left: number, width: number) => void,
 ): void {
   const { ctx: pen, bbox } = view;
   const place = (at: number): number => Math.min(bbox.left + bbox.width, Math.max(bbox.left, edgeAfter(view, at)));
-  for (const { label, first, last } of stretches) {
+  for (const { label, first, last } of spans) {
     const [left, right] = [place(first - 1), place(last)];
     if (label === '' || right <= left) continue;
     pen.save();
@@ -72,12 +72,12 @@ function forEachVisible(
 }
 
 /** A row of labelled boxes above the chart. `row` counts upwards from 1. */
-export function drawStrip(view: uPlot, stretches: Stretch[], row: number, colours: [box: string, text: string]): void {
+export function drawStrip(view: uPlot, spans: OpSpan[], row: number, colours: [box: string, text: string]): void {
   const { ctx: pen, bbox } = view;
   const unit = devicePixelRatio;
   const [top, height] = [bbox.top - row * STRIP_HEIGHT * unit, (STRIP_HEIGHT - 2) * unit];
   const [box, text] = colours.map(colour);
-  forEachVisible(view, stretches, (label, left, width) => {
+  forEachVisible(view, spans, (label, left, width) => {
     pen.fillStyle = box ?? '';
     pen.fillRect(left, top, width > 3 * unit ? width - unit : width, height);
     pen.fillStyle = text ?? '';
@@ -86,11 +86,11 @@ export function drawStrip(view: uPlot, stretches: Stretch[], row: number, colour
 }
 
 /** Names at the foot of the chart, each in its own column, and upright unless all of it fits across. */
-export function drawColumns(view: uPlot, stretches: Stretch[]): void {
+export function drawColumns(view: uPlot, spans: OpSpan[]): void {
   const { ctx: pen, bbox } = view;
   const unit = devicePixelRatio;
   const [ink, divider, halo] = [colour('ink'), colour('hatch'), colour('after')];
-  forEachVisible(view, stretches, (label, left, width) => {
+  forEachVisible(view, spans, (label, left, width) => {
     if (width < MIN_UPRIGHT_WIDTH * unit) return;
     pen.fillStyle = divider;
     pen.fillRect(left + width - unit, bbox.top, unit, bbox.height);

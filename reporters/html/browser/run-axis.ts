@@ -20,7 +20,7 @@ export interface RunAxis {
 const LOOK: uPlot.Axis = { grid: { show: false }, size: 30, gap: 7, space: 70 };
 const WHOLE_TICKS = Array.from({ length: 12 }, (_, power) => [1, 2, 5].map((times) => times * 10 ** power)).flat();
 
-/** A sample lies between the steps around it, and is drawn only where it stands above the next, or above the last. */
+/** A sample is placed between two steps. It is drawn only if it is higher than the next step, or at the end than the last. */
 export function byStep(timeline: PagePoint[]): RunAxis {
   const placed: Placed[] = [];
   let next = timeline.findLast(({ kind }) => kind !== 'sample');

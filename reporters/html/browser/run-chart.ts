@@ -155,7 +155,7 @@ export class RunChart {
 
   #draw(): void {
     const { placed, margin, xAxis } = (this.#across === 'step' ? byStep : byTime)(this.#data.timeline);
-    // A peak is of the time before its point, and what is alive at a point holds until the next.
+    // A point's peak covers the time before it, while its live tensors stay until the next point.
     const overTime = uPlot.paths.stepped?.({ align: this.#moment === 'peak' ? -1 : 1 });
     const shape: uPlot.Series = { paths: this.#across === 'step' || placed.length === 1 ? levels : overTime };
     this.#placed = placed;

@@ -74,7 +74,7 @@ export class TensorsSection {
     const wasThinned = nearest > 0 && Number.isInteger(wanted) && this.#step.validity.valid;
     const note = `Step ${wanted} was thinned out of this page, and this is the nearest. report --snapshot step:${wanted} shows it.`;
     this.showPoint(distances.indexOf(nearest), wasThinned ? note : '');
-    // Otherwise the field's arrows could never get past the gap.
+    // The field keeps the step that was asked for, or its arrows could never get past the steps that were thinned out.
     if (wasThinned) this.#step.value = String(wanted);
   }
 

@@ -2,8 +2,8 @@ import { CATEGORIES } from '../categories.js';
 import { FOLDED_NAME } from '../memprofile-text.js';
 import type { Snapshot } from '../snapshot.js';
 import { shortPath } from '../source-lines.js';
+import { type Candidate, candidatesOf, isRemainder } from './candidates.js';
 import type { BeforeAfter, DiffRow } from './diff.js';
-import { type Entry, entriesOf, isRemainder } from './entries.js';
 import type { Sides } from './groups.js';
 import { amountOf, isSameSize, match } from './match.js';
 import { compareNames, compareShapes } from './names.js';
@@ -11,7 +11,7 @@ import { passesFor } from './passes.js';
 
 type Folders = BeforeAfter<string | undefined>;
 
-function rowOf(before: Entry | null, after: Entry | null, folders: Folders): DiffRow[] {
+function rowOf(before: Candidate | null, after: Candidate | null, folders: Folders): DiffRow[] {
   const shown = after ?? before;
   if (!shown) return [];
   const { name, category, shape, dtype, owner, layer, site, inferred } = shown.row;
@@ -34,7 +34,7 @@ function rowOf(before: Entry | null, after: Entry | null, folders: Folders): Dif
   return [row];
 }
 
-function differs({ before, after }: BeforeAfter<Entry>): boolean {
+function differs({ before, after }: BeforeAfter<Candidate>): boolean {
   const [a, b] = [before.row, after.row];
   if (a.count !== b.count || !isSameSize(a, b)) return true;
   const isRetyped = a.dtype !== null && b.dtype !== null && a.dtype !== b.dtype;
@@ -42,24 +42,25 @@ function differs({ before, after }: BeforeAfter<Entry>): boolean {
 }
 
 /** The most bytes that a row inside a side's folded rows can have, or -1 where nothing is folded. */
-function foldingThreshold(entries: Entry[]): number {
-  const devices = new Set(entries.filter(({ row }) => row.name === FOLDED_NAME).map(({ device }) => device));
+function foldingThreshold(candidates: Candidate[]): number {
+  const devices = new Set(candidates.filter(({ row }) => row.name === FOLDED_NAME).map(({ device }) => device));
   const smallestListedOn = (device: string): number =>
-    entries.reduce(
-      (least, entry) => (entry.device === device && !isRemainder(entry.row) ? Math.min(least, entry.row.bytes) : least),
+    candidates.reduce(
+      (least, candidate) =>
+        candidate.device === device && !isRemainder(candidate.row) ? Math.min(least, candidate.row.bytes) : least,
       Infinity,
     );
   return Math.max(-1, ...[...devices].map(smallestListedOn));
 }
 
-/** A remainder is compared with the other side's of its category, and with all rows that may lie inside it. */
-function remainderPairs(members: Sides): BeforeAfter<Entry | null>[] {
+/** A row that stands for folded or unlisted rows is compared with the other side's, plus the rows that it may hide. */
+function remainderPairs(members: Sides): BeforeAfter<Candidate | null>[] {
   const all = [...members.before, ...members.after];
   return CATEGORIES.flatMap((category) => {
     const remainder = all.find(({ row }) => row.category === category && isRemainder(row));
     if (!remainder) return [];
-    const summed = (entries: Entry[]): Entry | null => {
-      const inCategory = entries.filter(({ row }) => row.category === category);
+    const summed = (candidates: Candidate[]): Candidate | null => {
+      const inCategory = candidates.filter(({ row }) => row.category === category);
       const row = { ...remainder.row, ...amountOf(inCategory), shape: [], count: 1 };
       return inCategory.length === 0 ? null : { ...remainder, row };
     };
@@ -73,12 +74,12 @@ function sizeOfChange({ bytes }: DiffRow): number {
 
 /** The rows that differ between two snapshots, largest change first. */
 export function changedRows(snapshots: BeforeAfter<Snapshot>, folders: Folders): DiffRow[] {
-  const all: Sides = { before: entriesOf(snapshots.before), after: entriesOf(snapshots.after) };
-  const listed = (entries: Entry[]): Entry[] => entries.filter(({ row }) => !isRemainder(row));
-  const hasGuesses = [all.before, all.after].some((entries) => entries.some(({ row }) => row.inferred));
+  const all: Sides = { before: candidatesOf(snapshots.before), after: candidatesOf(snapshots.after) };
+  const listed = (candidates: Candidate[]): Candidate[] => candidates.filter(({ row }) => !isRemainder(row));
+  const hasGuesses = [all.before, all.after].some((candidates) => candidates.some(({ row }) => row.inferred));
   const { pairs, left } = match({ before: listed(all.before), after: listed(all.after) }, passesFor(hasGuesses));
 
-  const remaindersWith = (side: keyof Sides, other: keyof Sides): Entry[] => {
+  const remaindersWith = (side: keyof Sides, other: keyof Sides): Candidate[] => {
     const threshold = foldingThreshold(all[other]);
     const folded = new Set(all[other].filter(({ row }) => row.name === FOLDED_NAME).map(({ row }) => row.category));
     return all[side].filter(
@@ -92,8 +93,8 @@ export function changedRows(snapshots: BeforeAfter<Snapshot>, folders: Folders):
     ...[...pairs, ...remainderPairs(remainders)].flatMap(({ before, after }) =>
       before && after && !differs({ before, after }) ? [] : rowOf(before, after, folders),
     ),
-    ...left.before.flatMap((entry) => (absorbed.has(entry) ? [] : rowOf(entry, null, folders))),
-    ...left.after.flatMap((entry) => (absorbed.has(entry) ? [] : rowOf(null, entry, folders))),
+    ...left.before.flatMap((candidate) => (absorbed.has(candidate) ? [] : rowOf(candidate, null, folders))),
+    ...left.after.flatMap((candidate) => (absorbed.has(candidate) ? [] : rowOf(null, candidate, folders))),
   ];
   return rows.sort(
     (a, b) =>

@@ -33,7 +33,7 @@ function withinOneRun(input: DiffInput, { from, to }: Selection): BeforeAfter<Sn
   throw new InputError(`${input.name} holds only one snapshot. Give a second path to compare it with`);
 }
 
-/** The peak and the last step of two of our runs, or what comes nearest. */
+/** The pairs to compare by default: the peak and the last step of two of our runs, or else the closest that both have. */
 function byDefault(before: DiffInput, after: DiffInput): BeforeAfter<Snapshot>[] {
   const inBoth = (label: string): BeforeAfter<Snapshot> | undefined => {
     const [a, b] = [snapshotLabelled(before.profile, label), snapshotLabelled(after.profile, label)];
@@ -42,7 +42,7 @@ function byDefault(before: DiffInput, after: DiffInput): BeforeAfter<Snapshot>[]
   const areOurs = [before, after].every(({ profile }) => profile.source !== 'pytorch_memlab');
   const pairs = areOurs ? [inBoth('peak'), inBoth('last') ?? inBoth('exit')].filter((pair) => pair !== undefined) : [];
   if (pairs.length > 0) return pairs;
-  // A lone snapshot, as `report` prints it, is set against its namesake.
+  // A file with one snapshot, as `report` prints it, is compared with the other side's snapshot of the same label.
   const lone = [before, after].find(({ profile }) => profile.snapshots.length === 1 && areOurs)?.profile.snapshots[0];
   return [(lone && inBoth(lone.label)) ?? { before: select(before), after: select(after) }];
 }

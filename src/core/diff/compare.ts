@@ -1,4 +1,4 @@
-import { READ_EARLIER } from '../gap.js';
+import { allocationRead } from '../gap.js';
 import { cwdOf, snapshotLabelled } from '../profile.js';
 import type { Snapshot } from '../snapshot.js';
 import { checkBudget, type MaxGrowth } from './budget.js';
@@ -19,11 +19,9 @@ function warningsOf({ name, profile }: DiffInput, other: DiffInput): string[] {
   return [...profile.warnings, ...mismatch].map((text) => `${name}: ${text}`);
 }
 
-function sourceWarnings(snapshots: BeforeAfter<Snapshot>): string[] {
+function meterWarnings(snapshots: BeforeAfter<Snapshot>): string[] {
   const [before, after] = [snapshots.before, snapshots.after].map(({ devices }) =>
-    [...new Set(devices.flatMap(({ allocatedSource }) => allocatedSource?.replace(READ_EARLIER, '') ?? []))].join(
-      ' and ',
-    ),
+    [...new Set(devices.flatMap((device) => allocationRead(device).from ?? []))].join(' and '),
   );
   if (!before || !after || before === after) return [];
   return [
@@ -41,6 +39,6 @@ export function diffProfiles(before: DiffInput, after: DiffInput, options: DiffO
     const budget = options.maxGrowth ? checkBudget(figures.tensorBytes, options.maxGrowth) : null;
     return { from: snapshots.before.label, to: snapshots.after.label, ...figures, rows, budget };
   });
-  const warnings = [...warningsOf(before, after), ...warningsOf(after, before), ...pairs.flatMap(sourceWarnings)];
+  const warnings = [...warningsOf(before, after), ...warningsOf(after, before), ...pairs.flatMap(meterWarnings)];
   return { inputs: { before: before.name, after: after.name }, comparisons, warnings: [...new Set(warnings)] };
 }

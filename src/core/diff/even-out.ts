@@ -15,7 +15,7 @@ function withUnlistedChanged(snapshot: Snapshot, change: number): Snapshot | nul
   return device ? { ...snapshot, devices: snapshot.devices.with(at, changed(device)) } : null;
 }
 
-/** Missing rows are known only from a rounded total. Where two totals agree within it, those rows take up the slack. */
+/** Unlisted rows are known only from a rounded total. If two totals agree within rounding, those rows absorb the difference. */
 export function evenedOut({ before, after }: BeforeAfter<Snapshot>): BeforeAfter<Snapshot> {
   const growth = tensorBytesOf(after) - tensorBytesOf(before);
   const tolerance = [...before.devices, ...after.devices].reduce(

@@ -17,7 +17,7 @@ function overDevices({ devices }: Snapshot, read: (device: DeviceSnapshot) => nu
   return sumOf(devices.flatMap(read));
 }
 
-/** A rounded side is taken as the other plus the rows' changes, so that no total moves within its rounding. */
+/** A rounded total is worked out as the other side's plus the rows' changes, so that rounding never shows as a change. */
 function categoriesFrom(snapshots: Snapshots, rows: DiffRow[], isAfterRounded: boolean): BeforeAfter<CategoryBytes> {
   const known = categoriesOf(isAfterRounded ? snapshots.before : snapshots.after);
   const derived = { ...known };
@@ -44,7 +44,7 @@ export function figuresOf(snapshots: Snapshots, rows: DiffRow[]): Figures {
   const gapOf = (wanted?: string): BeforeAfter<number | null> => {
     const parts = ({ gap, allocatedBytes, roundingBytes }: DeviceSnapshot): number[] => {
       const named = gap.filter(({ cause }) => cause === (wanted ?? cause)).map(({ bytes }) => bytes);
-      // Our reports leave out a cause that takes nothing. A foreign one knows no causes.
+      // Our reports omit a cause of 0 bytes, so absent means 0. In a pytorch_memlab report it means unknown.
       return allocatedBytes !== null && roundingBytes === undefined ? [0, ...named] : named;
     };
     // A gap is the difference of two rounded sizes.

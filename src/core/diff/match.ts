@@ -1,6 +1,6 @@
 import type { TensorRow } from '../snapshot.js';
+import type { Candidate } from './candidates.js';
 import type { BeforeAfter } from './diff.js';
-import type { Entry } from './entries.js';
 import { forEachGroup, type Sides } from './groups.js';
 import { compareNames, compareShapes, isNameless } from './names.js';
 import type { Pass } from './passes.js';
@@ -16,9 +16,9 @@ export function isSameSize(a: Amount, b: Amount): boolean {
   return Math.abs(a.bytes - b.bytes) <= (a.roundingBytes ?? 0) + (b.roundingBytes ?? 0) + padding * a.count;
 }
 
-export function amountOf(entries: Entry[]): Amount {
+export function amountOf(candidates: Candidate[]): Amount {
   const sum: Amount = { count: 0, bytes: 0 };
-  for (const { row } of entries) {
+  for (const { row } of candidates) {
     sum.count += row.count;
     sum.bytes += row.bytes;
     if (row.roundingBytes !== undefined) sum.roundingBytes = (sum.roundingBytes ?? 0) + row.roundingBytes;
@@ -26,12 +26,12 @@ export function amountOf(entries: Entry[]): Amount {
   return sum;
 }
 
-function bySize({ row: a }: Entry, { row: b }: Entry): number {
+function bySize({ row: a }: Candidate, { row: b }: Candidate): number {
   return b.bytes - a.bytes || compareShapes(a.shape, b.shape);
 }
 
-/** An order that owes nothing to the order of the file. Shifted counters and lines keep theirs. */
-function byMaking(a: Entry, b: Entry): number {
+/** Sorts rows without regard to their order in the file. Rows whose counters or lines all shifted stay in the same order. */
+function byMaking(a: Candidate, b: Candidate): number {
   return (
     compareNames(a.row.layer ?? '', b.row.layer ?? '') ||
     compareNames(a.row.name, b.row.name) ||
@@ -40,17 +40,17 @@ function byMaking(a: Entry, b: Entry): number {
   );
 }
 
-function pairInOrder({ before, after }: Sides, take?: (before: Entry, after: Entry) => void): void {
+function pairInOrder({ before, after }: Sides, take?: (before: Candidate, after: Candidate) => void): void {
   if (before.length > 1 || after.length > 1) {
     const isNumbered = isNameless(before[0]?.row.name ?? '');
     for (const side of [before, after]) side.sort(isNumbered ? (a, b) => bySize(a, b) || byMaking(a, b) : byMaking);
   }
-  before.forEach((entry, at) => {
+  before.forEach((candidate, at) => {
     const partner = after[at];
     if (!partner) return;
-    entry.isMatched = true;
+    candidate.isMatched = true;
     partner.isMatched = true;
-    take?.(entry, partner);
+    take?.(candidate, partner);
   });
 }
 
@@ -58,18 +58,18 @@ function pairInOrder({ before, after }: Sides, take?: (before: Entry, after: Ent
 function dropUnchanged(group: Sides): void {
   const [before, after] = [amountOf(group.before), amountOf(group.after)];
   if (before.count === after.count && isSameSize(before, after)) {
-    for (const entry of group.before) entry.isMatched = true;
-    for (const entry of group.after) entry.isMatched = true;
+    for (const candidate of group.before) candidate.isMatched = true;
+    for (const candidate of group.after) candidate.isMatched = true;
   } else if (group.before.length > 1 || group.after.length > 1) {
     forEachGroup(group, [traitOf(({ row }) => row.count), traitOf(({ row }) => row.bytes)], pairInOrder);
   }
 }
 
-/** Runs `passes` in turn. Gives the pairs that may differ, and the entries that found no partner. */
-export function match(sides: Sides, passes: Pass[]): { pairs: BeforeAfter<Entry>[]; left: Sides } {
-  const pairs: BeforeAfter<Entry>[] = [];
+/** Runs `passes` in turn. Gives the pairs that may differ, and the candidates that found no partner. */
+export function match(sides: Sides, passes: Pass[]): { pairs: BeforeAfter<Candidate>[]; left: Sides } {
+  const pairs: BeforeAfter<Candidate>[] = [];
   const takePairs = (group: Sides): void => pairInOrder(group, (before, after) => pairs.push({ before, after }));
-  const isLeft = ({ isMatched }: Entry): boolean => !isMatched;
+  const isLeft = ({ isMatched }: Candidate): boolean => !isMatched;
   let left = sides;
   for (const { traits, takes } of passes) {
     if (left.before.length === 0 || left.after.length === 0) break;

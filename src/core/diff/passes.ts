@@ -47,7 +47,7 @@ export function passesFor(hasGuesses: boolean): Pass[] {
     named,
     unnamed,
   } = newTraits();
-  const kind = [category, shape, dtype];
+  const form = [category, shape, dtype];
   const spelled = [named, spelledName, spelledLayer, op];
   const stable = [named, name, layer, op];
   const isShared: Trait = ({ row }) => Number(row.owner !== null);
@@ -57,43 +57,43 @@ export function passesFor(hasGuesses: boolean): Pass[] {
     category,
     isShared,
     rank,
-    (entry) => (entry.row.category === 'anonymous' ? file(entry) : 0),
+    (candidate) => (candidate.row.category === 'anonymous' ? file(candidate) : 0),
   ];
   const hasOwnName = only((row) => stableName(row.name) === row.name && !(row.op && row.name.includes(row.op)));
   const mayBeMislabelled = only((row) => row.category !== 'parameter' && row.category !== 'gradient');
   const hasTellingRank = only((row) => row.category !== 'anonymous' || row.shape.length > 2);
 
   return [
-    // What is in both snapshots, wherever its line has moved.
-    same(...spelled, ...kind, file, line, device),
-    same(...spelled, ...kind, file),
-    same(...stable, ...kind, file),
-    same(name, ...kind),
+    // Rows that are unchanged, even if their line has moved.
+    same(...spelled, ...form, file, line, device),
+    same(...spelled, ...form, file),
+    same(...stable, ...form, file),
+    same(name, ...form),
     // The same name, with another count or shape.
-    any(...spelled, ...kind, isShared, file, line),
-    any(...stable, ...kind, isShared),
+    any(...spelled, ...form, isShared, file, line),
+    any(...stable, ...form, isShared),
     any(...spelled, ...otherBatch, file, line),
     any(...stable, ...otherBatch),
     any(...spelled, ...resized),
     any(...stable, ...resized),
     any(named, name, layer, shape, file),
     any(named, hasOwnName, name, layer, category),
-    // Another name.
+    // Rows whose name has changed.
     any(
       only((row) => row.layer !== null),
       layer,
-      ...kind,
+      ...form,
     ),
     any(
       only((row) => row.site !== null),
       file,
       line,
-      ...kind,
+      ...form,
     ),
     same(category, shape),
     ...(hasGuesses ? [any(mayBeMislabelled, shape)] : []),
     // Rows with no name have only their shapes to show that they were resized.
-    any(unnamed, ...kind),
+    any(unnamed, ...form),
     ...BATCH_AXES.map((axis) => any(unnamed, category, shapeBut(axis))),
     any(unnamed, hasTellingRank, category, rank),
   ];

@@ -1,10 +1,10 @@
 import { CATEGORIES } from '../categories.js';
 import { memoized } from '../memoized.js';
-import type { Entry, NameIds } from './entries.js';
+import type { Candidate, NameIds } from './candidates.js';
 import { isNameless, stableName } from './names.js';
 
 /** Something that rows may have in common, as a number. Numbers compare without building a string for each row. */
-export type Trait = (entry: Entry) => number;
+export type Trait = (candidate: Candidate) => number;
 /** What a trait gives for a row that lacks it. Such a row matches no other by that trait. */
 export const LACKING = -1;
 const NO_NAME: NameIds = { spelled: 0, stable: 0 };
@@ -32,9 +32,9 @@ export function numbering<Value>(): (value: Value) => number {
 }
 
 /** The trait of having the same result of `read`. */
-export function traitOf(read: (entry: Entry) => unknown): Trait {
+export function traitOf(read: (candidate: Candidate) => unknown): Trait {
   const idOf = numbering();
-  return (entry) => idOf(read(entry));
+  return (candidate) => idOf(read(candidate));
 }
 
 /** The traits of rows, for one comparison. */
@@ -48,9 +48,9 @@ export function newTraits(): Record<TraitName, Trait> {
     if (ids.stable === LACKING) ids.stable = spellingOf(stableName(text)).spelled;
     return ids;
   };
-  // Looking a name up is the dearest step, so each entry keeps what it found.
-  const nameOf = (entry: Entry): NameIds => (entry.nameIds ??= idsOf(entry.row.name));
-  const layerOf = (entry: Entry): NameIds => (entry.layerIds ??= idsOf(entry.row.layer));
+  // Looking a name up is the slowest step, so each candidate keeps the result.
+  const nameOf = (candidate: Candidate): NameIds => (candidate.nameIds ??= idsOf(candidate.row.name));
+  const layerOf = (candidate: Candidate): NameIds => (candidate.layerIds ??= idsOf(candidate.row.layer));
   const fileId = memoized((file: string) =>
     idOf(file.slice(Math.max(file.lastIndexOf('/'), file.lastIndexOf('\\')) + 1)),
   );
@@ -58,10 +58,10 @@ export function newTraits(): Record<TraitName, Trait> {
 
   return {
     /** As spelled, with its counters. */
-    spelledName: (entry) => nameOf(entry).spelled,
-    spelledLayer: (entry) => layerOf(entry).spelled,
-    name: (entry) => nameOf(entry).stable,
-    layer: (entry) => layerOf(entry).stable,
+    spelledName: (candidate) => nameOf(candidate).spelled,
+    spelledLayer: (candidate) => layerOf(candidate).spelled,
+    name: (candidate) => nameOf(candidate).stable,
+    layer: (candidate) => layerOf(candidate).stable,
     op: traitOf(({ row }) => row.op),
     category: ({ row }) => CATEGORIES.indexOf(row.category),
     dtype: traitOf(({ row }) => row.dtype),
@@ -71,7 +71,7 @@ export function newTraits(): Record<TraitName, Trait> {
     file: ({ row }) => (row.site ? fileId(row.site.file) : idOf(null)),
     line: ({ row }) => row.site?.line ?? 0,
     device: traitOf(({ device }) => device),
-    named: (entry) => (nameOf(entry) === NO_NAME ? LACKING : 0),
-    unnamed: (entry) => (nameOf(entry) === NO_NAME ? 0 : LACKING),
+    named: (candidate) => (nameOf(candidate) === NO_NAME ? LACKING : 0),
+    unnamed: (candidate) => (nameOf(candidate) === NO_NAME ? 0 : LACKING),
   };
 }

@@ -6,17 +6,17 @@ import { formatCount } from '../units.js';
 import { causeOf } from './cause.js';
 import type { Buildup, MemorySample, Progress, SourceFacts } from './evidence.js';
 import { addHeadroom } from './headroom.js';
-import { type Judgement, judgeCount, judgeSize, type RunState, type Suspect } from './judge.js';
+import { judge } from './judge.js';
 import { memoryFindings } from './memory-findings.js';
 import type { LeakFinding, LeakReport } from './report.js';
+import type { Judgement } from './rules.js';
+import type { GrowingCall, RunState } from './signs.js';
 import { SourceKeys } from './source-keys.js';
 import { isSameCall } from './stacks.js';
-import { type Accused, tensorFindings, tensorsOf } from './tensor-findings.js';
+import { type FlaggedCall, tensorFindings, tensorsOf } from './tensor-findings.js';
 import { crashNote, endingOf, LEAST_ITERATIONS, ranked, verdictOf } from './verdict.js';
 
-export type { LeakReport };
-
-interface KnownSource {
+interface KnownCall {
   facts: SourceFacts;
   stack: Stack;
   causeStack: Stack;
@@ -45,7 +45,7 @@ function notesOn(findings: readonly LeakFinding[], iterations: number, { end, de
 /** Gathers the tracker's evidence, and draws the verdict from it. */
 export class LeakAnalysis implements Analysis {
   readonly #keys = new SourceKeys();
-  readonly #sources = new Map<number, KnownSource>();
+  readonly #calls = new Map<number, KnownCall>();
   readonly #buildups = new Map<string, Buildup & { frames: Stack }>();
   readonly #samples: MemorySample[] = [];
   #progress: Progress = { clock: 0, steps: 0, iterations: 0 };
@@ -56,9 +56,9 @@ export class LeakAnalysis implements Analysis {
     this.#live = live;
     if (record.type === 'growth') {
       this.#progress = { clock: record.clock, steps: record.steps, iterations: record.iterations };
-      for (const stack of record.cleared) this.#sources.delete(stack);
+      for (const stack of record.cleared) this.#calls.delete(stack);
       for (const facts of record.sources) {
-        this.#sources.set(facts.stack, {
+        this.#calls.set(facts.stack, {
           facts,
           stack: live.stack(facts.stack),
           causeStack: live.stack(facts.causeStack),
@@ -81,11 +81,11 @@ export class LeakAnalysis implements Analysis {
       isCutShort: ending !== 'finished',
       ranOutOfMemory: this.#ranOutOfMemory,
     };
-    const judge = (suspect: Suspect): Judgement => judgeCount(suspect, run) ?? judgeSize(suspect, run);
+    const byRules = (call: GrowingCall): Judgement => judge(call, run).judgement;
     const memory = { samples: this.#samples, buildups: [...this.#buildups.values()] };
     const isLongEnough = iterations >= LEAST_ITERATIONS;
     const findings = ranked([
-      ...tensorFindings(this.#accuse(this.#live?.counts ?? new Map(), judge), run),
+      ...tensorFindings(this.#flag(this.#live?.counts ?? new Map(), byRules), run),
       // A dry run's tensors take no memory, so its readings are of the stand-in.
       ...(recording.run.planned ? [] : memoryFindings(memory, run)),
     ]);
@@ -97,36 +97,39 @@ export class LeakAnalysis implements Analysis {
   /** The findings for tensors that are already known to have leaked. */
   explain(leaked: KindCounts): LeakFinding[] {
     const run: RunState = { ...this.#progress, isCutShort: false, ranOutOfMemory: false };
-    const accused = this.#accuse(leaked, () => 'leak');
-    return ranked(tensorFindings(accused, run)).map((finding) => ({ ...finding, growth: null }));
+    const flagged = this.#flag(leaked, () => 'leak');
+    return ranked(tensorFindings(flagged, run)).map((finding) => ({ ...finding, growth: null }));
   }
 
-  #accuse(counts: KindCounts, judge: (suspect: Suspect) => Judgement): Accused[] {
-    if (this.#sources.size === 0) return [];
+  /** The calls that are not clean, each with its live tensors. */
+  #flag(counts: KindCounts, judgementOf: (call: GrowingCall) => Judgement): FlaggedCall[] {
+    if (this.#calls.size === 0) return [];
     const byKey = new Map<string, { stack: Stack; kinds: KindCounts }>();
     for (const [kind, count] of counts) {
       const key = this.#keys.of(kind.stack);
-      const source = byKey.get(key) ?? { stack: kind.stack, kinds: new Map() };
-      source.kinds.set(kind, count);
-      byKey.set(key, source);
+      const group = byKey.get(key) ?? { stack: kind.stack, kinds: new Map() };
+      group.kinds.set(kind, count);
+      byKey.set(key, group);
     }
-    const accused: Accused[] = [];
-    for (const { facts, stack, causeStack } of this.#sources.values()) {
+    const flagged: FlaggedCall[] = [];
+    for (const { facts, stack, causeStack } of this.#calls.values()) {
       const key = this.#keys.of(stack);
       const kinds = byKey.get(key)?.kinds ?? new Map();
       const live = tensorsOf(kinds);
       if (live <= 0) continue;
-      const suspect = { facts, stack, live, cause: causeOf(facts, stack, live) };
-      const judgement = judge(suspect);
-      if (judgement) accused.push({ ...suspect, judgement, kinds, causeStack });
-      if (judgement) byKey.delete(key);
+      const call = { facts, stack, live, cause: causeOf(facts, stack, live) };
+      const judgement = judgementOf(call);
+      if (judgement === 'clean') continue;
+      flagged.push({ ...call, judgement, kinds, causeStack });
+      byKey.delete(key);
     }
-    for (const { stack, kinds } of accused.length > 0 ? byKey.values() : []) {
-      const twin = accused.find((source) => isSameCall(source.stack, stack));
+    // A loop's first pass may have a stack of its own. Its tensors are counted with those of the later passes.
+    for (const { stack, kinds } of flagged.length > 0 ? byKey.values() : []) {
+      const twin = flagged.find((call) => isSameCall(call.stack, stack));
       if (!twin) continue;
       addCounts(twin.kinds, kinds);
       twin.live += tensorsOf(kinds);
     }
-    return accused;
+    return flagged;
   }
 }

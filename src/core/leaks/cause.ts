@@ -4,8 +4,12 @@ import type { LeakCause } from './report.js';
 import { innerFrames, makesWeights, passesThrough } from './stacks.js';
 
 const DATA_PACKAGE = /[\\/+]tfjs-data[\\/@]/;
+/** An error or a branch skips the clean-up on some passes only. So the call must have left none on one pass in twenty... */
+const ROUNDS_PER_HIGH = 1.05;
+/** ...and its clean-up must have run as often, and more than once. */
+const LEAST_FREED = { count: 2, share: 1 / 20 };
 
-/** Says why a source's tensors were left behind, from the most telling sign to the least. */
+/** Says why a call's tensors were left behind, from the most telling sign to the least. */
 export function causeOf({ traits, sample, freed, count }: SourceFacts, stack: Stack, live: number): LeakCause {
   const has = (trait: Trait): boolean => traits.includes(trait);
   if (has('recompiled')) return 'tfjs-recompile';
@@ -19,8 +23,8 @@ export function causeOf({ traits, sample, freed, count }: SourceFacts, stack: St
   if (has('in-open-scope')) return 'open-scope';
   if (has('kept')) return 'kept';
   if (sample.readLater > sample.size / 2 && !has('async')) return 'collection';
-  const sparesSomeRounds = count !== null && count.last.round - count.first.round >= 1.05 * count.highs;
-  if (sparesSomeRounds && freed >= Math.max(2, live / 20)) return 'thrown-error';
+  const sparesSomeRounds = count !== null && count.last.round - count.first.round >= ROUNDS_PER_HIGH * count.highs;
+  if (sparesSomeRounds && freed >= Math.max(LEAST_FREED.count, live * LEAST_FREED.share)) return 'thrown-error';
   if (innerFrames(stack).some(({ file }) => DATA_PACKAGE.test(file))) return 'dataset-element';
   if (passesThrough(stack, /(?:^|\.)(?:backpropagateGradients|gradients)$/)) return 'gradients';
   if (has('chained')) return 'chain-intermediates';

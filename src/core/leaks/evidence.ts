@@ -1,4 +1,4 @@
-// What the tracker sees of leaks. It writes facts as the run goes, and judge.ts draws the verdicts.
+// What the tracker sees of leaks. It writes facts as the run goes, and rules.ts draws the verdicts.
 
 /** Where a run stood at one moment. The clock ticks at each birth and death of a tensor. */
 export interface Progress {
@@ -8,10 +8,10 @@ export interface Progress {
   iterations: number;
 }
 
-/** A moment at which a source's live tensors, or their size, reached a new high. */
+/** A moment at which a call's live tensors, or their size, reached a new high. */
 export interface High extends Progress {
   value: number;
-  /** The source's round: one pass through it that left a tensor alive. */
+  /** The call's round: one pass through it that left a tensor alive. */
   round: number;
 }
 
@@ -42,12 +42,12 @@ export const TRAITS = [
 ] as const;
 export type Trait = (typeof TRAITS)[number];
 
-/** What became of a random sample of a source's live tensors. */
+/** What became of a random sample of a call's live tensors. */
 export interface Sample {
   size: number;
   /** Those that a garbage collection has had the chance to take. */
   checked: number;
-  /** Those that it took while the source was still at work. */
+  /** Those that it took while the call was still at work. */
   lost: number;
   /** Those that were ever read, and those that were read after their own round and the next. */
   read: number;
@@ -57,10 +57,10 @@ export interface Sample {
   oldInUse: number;
 }
 
-/** A source is one call, reached one way, whose tensors outlive every `tidy`. */
+/** What is known of one call, reached one way, whose tensors outlive every `tidy`. */
 export interface SourceFacts {
   stack: number;
-  /** Since the source last had no live tensor. Null where the count has levelled off, or is no more than it once was. */
+  /** Since the call last had no live tensor. Null where the count has levelled off, or is no more than it once was. */
   count: Climb | null;
   /** Of the largest tensor of each round. Null unless it keeps rising. */
   size: Climb | null;
@@ -104,7 +104,7 @@ export interface MemorySample extends Progress {
 }
 
 export type LeakRecord =
-  /** Each source replaces what was said of it before. `cleared` names the stacks of those that no longer grow. */
+  /** Each call replaces what was said of it before. `cleared` names the stacks of those that no longer grow. */
   | ({ type: 'growth'; sources: SourceFacts[]; cleared: number[] } & Progress)
   | ({ type: 'buildup' } & Buildup)
   | ({ type: 'memory' } & MemorySample);

@@ -6,7 +6,7 @@ import type { LeakFinding } from './report.js';
 /** Says how long each finding's device will last, with every finding on it growing as it has. */
 export function addHeadroom(findings: readonly LeakFinding[], { latest, highest, timeline, devices }: Recording): void {
   const tensorPeak = timeline.reduce((most, { peak }) => Math.max(most, totalOf(peak)), 0);
-  // These two are of all devices together.
+  // These two peaks are sums over all devices, so they serve only where there is one.
   const overallPeak = devices.length === 1 ? Math.max(tensorPeak, highest[ALLOCATED_AT_PEAK] ?? 0) : 0;
   for (const { device, growth, evidence } of findings) {
     // The cpu backend's lost tensors are collected, and so never fill anything.

@@ -5,20 +5,26 @@ import type { Buildup, MemorySample, Progress } from './evidence.js';
 import type { LeakCause, LeakFinding } from './report.js';
 import { originOf, siteOf } from './stacks.js';
 
-type MemoryKind = 'native' | 'js-heap';
+type MemoryArea = 'native' | 'js-heap';
 
 /** The usual size of each, with TF.js 4.22 on Node 20. bench/leaks.bench.mjs measures them. */
-const BUILDUPS: Record<Buildup['cause'], { kind: MemoryKind; bytesEach: number }> = {
+const BUILDUPS: Record<Buildup['cause'], { kind: MemoryArea; bytesEach: number }> = {
   'op-attributes': { kind: 'native', bytesEach: 2100 },
   'long-scope': { kind: 'js-heap', bytesEach: 260 },
   'symbolic-apply': { kind: 'js-heap', bytesEach: 3150 },
 };
-/** Less than this is within what compiling and caching add to a clean program. Resident memory wanders the most. */
+/** A smaller rise is within what compiling and caching add to a clean program. Resident memory wanders the most. */
 const LEAST_RISE = { heap: 3 * MIB, allocated: 4 * MIB, resident: 48 * MIB };
-/** Until then, resident memory also rises with what `malloc` has been given back and keeps. */
+/** For about this many iterations, resident memory also rises with freed blocks that `malloc` keeps. */
 const RESIDENT_WARM_UP = 200;
 /** A generous bound on what one live tensor costs outside its buffer, the profiler's note of it included. */
 const BYTES_BESIDE_A_TENSOR = 2000;
+/** Where the tensors account for more of a rise than this, the rest is too uncertain to report apart from them. */
+const MAX_TENSOR_SHARE = 0.25;
+/** A cache's rate falls towards 0 as it fills. Noise alone seldom takes one part of a leak below this share of its rate. */
+const STEADY_RATE = 0.4;
+/** A scope that is open for most of the run is one around the loop, and not one around a single piece of work. */
+const LONG_SCOPE_SHARE = 0.6;
 
 interface Trend {
   bytes: number;
@@ -32,6 +38,7 @@ function trendOf(all: readonly MemorySample[], gauge: keyof typeof LEAST_RISE): 
   const read = all.filter((sample) => sample[gauge] !== null);
   const last = read.at(-1);
   if (!last || (gauge === 'resident' && last.iterations < RESIDENT_WARM_UP)) return null;
+  // The first quarter of the run is warm-up. Four samples are the fewest that give three rates.
   const start = read.findLastIndex(({ iterations }) => iterations <= last.iterations / 4);
   const samples = read.slice(Math.max(0, Math.min(start, read.length - 4)));
   const [first] = samples;
@@ -40,12 +47,12 @@ function trendOf(all: readonly MemorySample[], gauge: keyof typeof LEAST_RISE): 
   const rateOf = (from: MemorySample, to: MemorySample): number => rise(from, to) / (to.iterations - from.iterations);
   const bytes = rise(first, last);
   const ofTensors = last.tensorBytes - first.tensorBytes + (last.tensors - first.tensors) * BYTES_BESIDE_A_TENSOR;
-  if (bytes < LEAST_RISE[gauge] || ofTensors > bytes / 4) return null;
+  if (bytes < LEAST_RISE[gauge] || ofTensors > bytes * MAX_TENSOR_SHARE) return null;
   const rate = rateOf(first, last);
-  // Three stretches, the last of them short: more would each be lost in the noise, and a level end must show.
+  // The rate is checked in three parts, since more would be lost in the noise. The last is short, to show a level end.
   const late = samples.at(-2) ?? first;
   const middle = samples[Math.floor((samples.length - 1) / 2)] ?? first;
-  const isSteady = Math.min(rateOf(first, middle), rateOf(middle, late), rateOf(late, last)) >= 0.4 * rate;
+  const isSteady = Math.min(rateOf(first, middle), rateOf(middle, late), rateOf(late, last)) >= STEADY_RATE * rate;
   if (!isSteady) return null;
   const steps = last.steps - first.steps;
   const occasions = samples.length;
@@ -54,7 +61,7 @@ function trendOf(all: readonly MemorySample[], gauge: keyof typeof LEAST_RISE): 
     : { bytes, per: 'iteration', rate, occasions };
 }
 
-function findingOf(kind: MemoryKind, cause: LeakCause, stack: Stack, trend: Trend | null): LeakFinding {
+function findingOf(kind: MemoryArea, cause: LeakCause, stack: Stack, trend: Trend | null): LeakFinding {
   return {
     verdict: 'suspect',
     doubt: 'outside-tensors',
@@ -81,16 +88,16 @@ export interface MemoryEvidence {
 
 export function memoryFindings({ samples, buildups }: MemoryEvidence, run: Progress): LeakFinding[] {
   const canUseAllocator = samples.some(({ allocated }) => allocated !== null);
-  const trends: Record<MemoryKind, Trend | null> = {
+  const trends: Record<MemoryArea, Trend | null> = {
     'js-heap': trendOf(samples, 'heap'),
     native: trendOf(samples, canUseAllocator ? 'allocated' : 'resident'),
   };
   const findings = buildups
-    .filter(({ cause, from, until }) => cause !== 'long-scope' || until - from >= 0.6 * run.clock)
+    .filter(({ cause, from, until }) => cause !== 'long-scope' || until - from >= LONG_SCOPE_SHARE * run.clock)
     .map(({ cause, count, frames }): LeakFinding => {
       const { kind, bytesEach } = BUILDUPS[cause];
       const finding = findingOf(kind, cause, frames, trends[kind]);
-      // A scope lets go when it ends. The others never do.
+      // A scope frees its objects when it ends, so it is only a suspect. The other buildups are never freed.
       const verdict = cause === 'long-scope' ? {} : ({ verdict: 'leak', doubt: null } as const);
       const evidence = { ...finding.evidence, occasions: count };
       return { ...finding, ...verdict, bytes: count * bytesEach, isEstimate: true, evidence };
@@ -98,6 +105,7 @@ export function memoryFindings({ samples, buildups }: MemoryEvidence, run: Progr
   for (const kind of ['js-heap', 'native'] as const) {
     const trend = trends[kind];
     const explained = findings.reduce((bytes, finding) => bytes + finding.bytes, 0);
+    // The buildups' sizes are estimates, so a rise of up to twice as much is taken to be theirs.
     if (trend && trend.bytes > 2 * explained) {
       findings.push(findingOf(kind, kind === 'native' ? 'native-growth' : 'heap-growth', [], trend));
     }

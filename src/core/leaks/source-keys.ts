@@ -1,6 +1,6 @@
 import type { Frame, Stack } from '../source-lines.js';
 
-/** The callers that tell one use of a helper from another. Those further out differ for idle reasons. */
+/** Three callers tell one use of a helper from another. Those further out vary without meaning, as after an `await`. */
 const USER_FRAMES = 3;
 
 /** Says which stacks are one source. Frames are told apart by identity, since two calls can share a line. */

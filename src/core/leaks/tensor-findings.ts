@@ -1,14 +1,16 @@
 import { addCount, type KindCounts } from '../live-set.js';
 import type { Site, Stack } from '../source-lines.js';
 import type { Climb } from './evidence.js';
-import { hasEnded, type Judgement, type RunState, type Suspect } from './judge.js';
 import type { LeakEvidence, LeakedTensors, LeakFinding, LeakGrowth } from './report.js';
+import type { Judgement } from './rules.js';
+import { type GrowingCall, hasEnded, type RunState } from './signs.js';
 import { originOf, siteOf } from './stacks.js';
 
 const SHOWN_ROWS = 4;
 
-export interface Accused extends Suspect {
-  judgement: NonNullable<Judgement>;
+/** A call that the rules found to be a leak or a suspect. */
+export interface FlaggedCall extends GrowingCall {
+  judgement: Exclude<Judgement, 'clean'>;
   kinds: KindCounts;
   causeStack: Stack;
 }
@@ -39,15 +41,15 @@ function rowsOf(kinds: KindCounts): LeakedTensors[] {
   return [...rows.values()].sort((a, b) => b.bytes - a.bytes || b.count - a.count).slice(0, SHOWN_ROWS);
 }
 
-function climbOf({ facts, judgement }: Accused): Climb | null {
+function climbOf({ facts, judgement }: FlaggedCall): Climb | null {
   return judgement === 'size' ? facts.size : facts.count;
 }
 
 /** From the later part of each climb, which warm-up does not distort. Null where all of them have ended. */
-function growthOf(group: Accused[], run: RunState): LeakGrowth | null {
-  const going = group.flatMap((accused) => {
-    const climb = climbOf(accused);
-    return climb && climb.last.round > climb.middle.round && !hasEnded(climb, run) ? [{ accused, ...climb }] : [];
+function growthOf(group: FlaggedCall[], run: RunState): LeakGrowth | null {
+  const going = group.flatMap((flagged) => {
+    const climb = climbOf(flagged);
+    return climb && climb.last.round > climb.middle.round && !hasEnded(climb, run) ? [{ flagged, ...climb }] : [];
   });
   if (going.length === 0) return null;
   const isBySteps = going.every(({ middle, last }) => last.steps - middle.steps >= 2);
@@ -58,19 +60,19 @@ function growthOf(group: Accused[], run: RunState): LeakGrowth | null {
     left: null,
     limitBytes: null,
   };
-  for (const { accused, middle, last } of going) {
+  for (const { flagged, middle, last } of going) {
     const rate = (last.value - middle.value) / (isBySteps ? last.steps - middle.steps : last.round - middle.round);
-    if (accused.judgement === 'size') {
+    if (flagged.judgement === 'size') {
       growth.bytes += rate;
     } else {
       growth.tensors += rate;
-      growth.bytes += (rate * bytesOf(accused.kinds)) / accused.live;
+      growth.bytes += (rate * bytesOf(flagged.kinds)) / flagged.live;
     }
   }
   return growth;
 }
 
-function evidenceOf(group: Accused[]): LeakEvidence {
+function evidenceOf(group: FlaggedCall[]): LeakEvidence {
   const samples = group.map(({ facts }) => facts.sample);
   return {
     sampled: sum(samples, ({ size }) => size),
@@ -78,9 +80,9 @@ function evidenceOf(group: Accused[]): LeakEvidence {
     lost: sum(samples, ({ lost }) => lost),
     neverReadAgain: sum(samples, ({ size, readLater }) => size - readLater),
     freed: sum(group, ({ facts }) => facts.freed),
-    occasions: group.reduce((most, accused) => {
-      const highs = climbOf(accused)?.highs ?? 1;
-      return Math.max(most, accused.judgement === 'size' ? highs : Math.min(highs, accused.live));
+    occasions: group.reduce((most, flagged) => {
+      const highs = climbOf(flagged)?.highs ?? 1;
+      return Math.max(most, flagged.judgement === 'size' ? highs : Math.min(highs, flagged.live));
     }, 0),
   };
 }
@@ -89,10 +91,12 @@ function isSameSite(a: Site | null, b: Site | null): boolean {
   return a?.file === b?.file && a?.line === b?.line;
 }
 
-function findingOf(group: [Accused, ...Accused[]], run: RunState): LeakFinding {
+function findingOf(group: [FlaggedCall, ...FlaggedCall[]], run: RunState): LeakFinding {
   const kinds: KindCounts = new Map();
-  for (const accused of group) for (const [kind, count] of accused.kinds) addCount(kinds, kind, count);
-  const weightOf = (accused: Accused): number => (accused.judgement === 'leak' ? 2 ** 50 : 0) + bytesOf(accused.kinds);
+  for (const flagged of group) for (const [kind, count] of flagged.kinds) addCount(kinds, kind, count);
+  // The finding takes its cause from a leak before any suspect, and then from the call that holds the most.
+  const weightOf = (flagged: FlaggedCall): number =>
+    (flagged.judgement === 'leak' ? 2 ** 50 : 0) + bytesOf(flagged.kinds);
   const [chief] = group.sort((a, b) => weightOf(b) - weightOf(a));
   const site = siteOf(chief.stack);
   const causeSite = siteOf(chief.causeStack);
@@ -117,14 +121,14 @@ function findingOf(group: [Accused, ...Accused[]], run: RunState): LeakFinding {
 }
 
 /** One finding for each line, and each line of a dependency under it. A fault of TF.js's stands apart from the rest. */
-export function tensorFindings(accused: readonly Accused[], run: RunState): LeakFinding[] {
-  const groups = new Map<string, [Accused, ...Accused[]]>();
-  for (const source of accused) {
-    const { stack, cause } = source;
+export function tensorFindings(flagged: readonly FlaggedCall[], run: RunState): LeakFinding[] {
+  const groups = new Map<string, [FlaggedCall, ...FlaggedCall[]]>();
+  for (const call of flagged) {
+    const { stack, cause } = call;
     const key = JSON.stringify([siteOf(stack), originOf(stack), cause.startsWith('tfjs-') && cause]);
     const group = groups.get(key);
-    if (group) group.push(source);
-    else groups.set(key, [source]);
+    if (group) group.push(call);
+    else groups.set(key, [call]);
   }
   return [...groups.values()].map((group) => findingOf(group, run));
 }

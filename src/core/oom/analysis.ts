@@ -11,8 +11,6 @@ import type { OutOfMemory, PostMortem, Room } from './post-mortem.js';
 import { roomAt } from './room.js';
 import { StepHistory } from './step-history.js';
 
-export type { OutOfMemory };
-
 /** A failure, and how the run stood when it came. */
 interface Failure {
   record: FailureRecord;

@@ -11,13 +11,13 @@ const WASM_RUNTIME_BYTES = 32 * MIB;
 const NEARLY_FULL = 0.05;
 const KERNEL_BLOCKS = 4;
 
-/** How much more would have let the request through. Where enough seemed free, only the whole request is sure to. */
+/** How many more free bytes the request needed. Where enough seemed free, it is the whole request, which is sure to do. */
 function missingBytesOf({ requestedBytes, freeBytes }: Evidence): number | null {
   if (requestedBytes === null || freeBytes === null) return null;
   return requestedBytes > freeBytes ? requestedBytes - freeBytes : requestedBytes;
 }
 
-/** Whether these bytes would have been enough. With no figure for what was missing, they must be half of the whole. */
+/** Whether freeing these bytes would have saved the request. If the shortfall is unknown, they must be half of all in use. */
 function wouldCover(bytes: number | null, evidence: Evidence, wholeBytes: number | null): boolean {
   return bytes !== null && bytes >= (missingBytesOf(evidence) ?? (wholeBytes ?? Infinity) / 2);
 }
@@ -43,7 +43,7 @@ function isTooLarge(evidence: Evidence): boolean {
   return freeBytes !== null && limitBytes !== null && freeBytes < NEARLY_FULL * limitBytes;
 }
 
-/** Tensors that were set up once, before a request of another kind, are blamed only if leaked and nothing else is. */
+/** Tensors that were set up once, outside the loop that failed, are blamed only as proven leaks where no other cause fits. */
 function isLeak(evidence: Evidence): boolean {
   const { leaked, failure, inUseBytes } = evidence;
   if (!leaked || !wouldCover(leaked.bytes, evidence, inUseBytes)) return false;
@@ -53,7 +53,7 @@ function isLeak(evidence: Evidence): boolean {
 
 export function causeOf(evidence: Evidence): OutOfMemory['cause'] {
   const { limitKind, failure, stepGrowth, othersBytes, limitBytes } = evidence;
-  // Tensors take no room in the V8 heap, and none from the length of an array.
+  // Tensors cannot be the cause here: they lie outside the V8 heap, and do not shorten the longest array.
   const isOfTensors = limitKind !== 'heap' && limitKind !== 'array';
   if (isOfTensors && isLeak(evidence)) return 'leak';
   const growth = failure?.growth;

@@ -1,11 +1,11 @@
-// Deaths that throw nothing. Memory is blamed only on the word of Node or of the kernel.
+// Deaths that throw nothing. Memory is blamed only where Node or the kernel reports it as the cause.
 import type { Reading } from '../reading.js';
 import type { RunEnd } from '../records.js';
 import type { DeathRecord } from './facts.js';
 import type { Room } from './post-mortem.js';
 import { machineRoom } from './room.js';
 
-/** `latest` holds the process's own last readings, so a kill that the kernel counted since then is taken for its own. */
+/** Whether the kernel has counted an OOM kill since `latest`, the process's last reading. That kill is taken to be this one. */
 function wasKilled({ reading }: DeathRecord, latest: Reading): boolean {
   const isSameGroup = reading.cgroupLimit === latest.cgroupLimit;
   return isSameGroup && (reading.oomKills ?? 0) > (latest.oomKills ?? Infinity);

@@ -2,11 +2,11 @@ import type { Site } from '../source-lines.js';
 import type { FailureRecord } from './facts.js';
 
 /** What a request ran into. `array` is the longest typed array that V8 makes. */
-export type LimitKind = 'pool' | 'wasm' | 'address' | 'cgroup' | 'machine' | 'heap' | 'array';
+export type LimitType = 'pool' | 'wasm' | 'address' | 'cgroup' | 'machine' | 'heap' | 'array';
 
 /** How memory stood against the limit that was met. */
 export interface Room {
-  limitKind: LimitKind;
+  limitKind: LimitType;
   inUseBytes: number | null;
   limitBytes: number | null;
   freeBytes: number | null;

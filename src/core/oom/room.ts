@@ -66,7 +66,7 @@ export function roomAt(failure: FailureRecord, reading: Reading, tensorBytes: nu
   }
   if (source !== 'array' && (gauge('peak') !== null || device?.startsWith('gpu'))) {
     const room = poolRoom(gauge);
-    // The pool had leave to grow, so it was the system that refused.
+    // The pool was still under its limit, so it was the system that refused the memory.
     const couldGrow = requestedBytes !== null && requestedBytes <= (room.largestFreeBytes ?? 0);
     return couldGrow && breaksAddressLimit && !device?.startsWith('gpu') ? address : room;
   }

@@ -2,10 +2,10 @@ import { totalOf } from '../categories.js';
 import type { LiveSet } from '../live-set.js';
 import type { PointRecord } from '../records.js';
 
-/** Two rises in a row, since the first step may rightly leave things behind. */
+/** Growth takes two rises in a row, since the first step may rightly leave tensors behind. */
 const LEAST_RISES = 2;
 
-/** What the steps so far say of a failure that comes next. */
+/** Sums up the steps so far, so that a later failure can be compared with them. */
 export class StepHistory {
   /** The most that any step has added to what it began or ended with. */
   largestWorkBytes = 0;

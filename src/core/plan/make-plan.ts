@@ -14,7 +14,7 @@ function splitOf(points: readonly PlanPoint[]): SizePlan['split'] {
   const batchOf = (point: PlanPoint): number => point.samples ?? point.batch ?? 0;
   const distance = (point: PlanPoint): number => Math.abs(batchOf(point) - batchOf(focus));
   const others = points.filter((point) => distance(point) > 0).sort((a, b) => distance(a) - distance(b));
-  // Between neighbours, a slice that happens to be a view can outweigh a sample.
+  // Neighbouring batches give a poor slope: one slice that happens to be a view can change the peak by more than a sample.
   const other = others.find((point) => distance(point) >= batchOf(focus) / 8) ?? others.at(-1);
   if (!other) return null;
   const rise = other.phasePeaks[focus.phase] - focus.peakBytes;

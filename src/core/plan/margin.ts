@@ -5,7 +5,7 @@ import type { Trace } from './plan.js';
 export type Needs = Pick<Trace, 'largestBytes' | 'scratchBytes'>;
 
 const POOL_SHARE = 0.2;
-/** From this size on, the margin is that share and no more. */
+/** From this size on, the margin is a fixed share of the peak. */
 const LARGE_POOL = 8192 * MIB;
 
 export function wantedMargin(poolBytes: number, { largestBytes, scratchBytes }: Needs): number {

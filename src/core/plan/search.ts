@@ -1,4 +1,4 @@
-// Finds the largest count that fits with few traces. Lines through earlier traces only choose what to trace next.
+// Finds the largest count that fits with few traces. Extrapolation only chooses what to trace next, never the answer.
 import { PHASES } from '../records.js';
 import { fitsIn } from './margin.js';
 import type { Trace } from './plan.js';

@@ -68,7 +68,7 @@ function* traceSearched(
       `the ${what} makes no difference to the peak. Check that the script uses what {${what}} gives it`,
     );
   }
-  // With nothing that fits, a second trace still tells the fixed part from the rest.
+  // Even if nothing fits, a second trace separates the fixed memory from what grows with the batch.
   const extra = largest ?? Math.max(...traces.keys()) + 1;
   if (!traces.has(extra)) {
     const outcome = yield settingOf(extra);

@@ -72,7 +72,7 @@ function partsOf(rows: TensorRow[]): Record<LayerPart | 'bytes', number> {
   return { ...parts, bytes: LAYER_PARTS.reduce((sum, part) => sum + parts[part], 0) };
 }
 
-/** Each layer's last op, with the layers in the order of their first. */
+/** The last op of each layer. The layers are ordered by their first op. */
 function lastOpsOf(ops: AnatomyOp[]): Map<string, { at: number; afterBytes: number }> {
   const last = new Map<string, { at: number; afterBytes: number }>();
   ops.forEach(({ layer, phase, afterBytes }, at) => {

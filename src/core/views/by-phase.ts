@@ -1,5 +1,5 @@
 import { totalOf } from '../categories.js';
-import { READ_EARLIER } from '../gap.js';
+import { allocationRead } from '../gap.js';
 import { InputError } from '../input-error.js';
 import { type Profile, snapshotLabelled } from '../profile.js';
 import { type Reading, totalAllocated } from '../reading.js';
@@ -52,7 +52,7 @@ export function phaseView(profile: Profile): PhaseView {
   const figuresAt = (label: string): PhaseFigures | null => {
     const snapshot = snapshotLabelled(profile, label);
     if (!snapshot) return null;
-    const readEarlier = snapshot.devices.some(({ allocatedSource }) => allocatedSource?.endsWith(READ_EARLIER));
+    const readEarlier = snapshot.devices.some((device) => allocationRead(device).wasEarlier);
     return { tensorBytes: tensorBytesOf(snapshot), allocatedBytes: allocatedOf(snapshot), readEarlier };
   };
   const steps = recording.timeline.flatMap(({ kind, step, forward, backward, rest, reading, peak }) =>

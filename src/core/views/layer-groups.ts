@@ -30,7 +30,7 @@ export function groupsOfLayers(names: Iterable<string>): Map<string, string[]> {
     }
   }
   const groupsAmong = (own: string[]): string[] => {
-    // Prefixes with the same layers are one group. It goes by a model's name, else by the longest.
+    // Prefixes that cover the same layers are one group. It is named after a model if it is one, or else by the longest prefix.
     const bySize = new Map<number, string>();
     for (const prefix of own) {
       const size = members.get(prefix) ?? 0;

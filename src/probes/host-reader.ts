@@ -1,14 +1,14 @@
 import { getHeapStatistics } from 'node:v8';
 import { MIB } from '../core/units.js';
 import { Allowance } from './allowance.js';
+import type { GaugeReader } from './gauges.js';
 import type { HostMemory } from './host-memory.js';
 import { PacedReading } from './paced-reading.js';
-import type { Source } from './source.js';
 
 const HOST_EVERY_MS = 1000;
 
 /** The process's own gauges as the clock allows, and the host's once a second. What is not read is left out. */
-export function hostSource(host: HostMemory): Source {
+export function hostReader(host: HostMemory): GaugeReader {
   const allowance = new Allowance(0.0005, 1);
   const pacedRss = new PacedReading(() => process.memoryUsage.rss(), {
     usual: 0.05,

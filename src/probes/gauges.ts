@@ -6,7 +6,7 @@ export type Gauges = Record<string, number>;
  * Adds its gauges to a reading. docs/gap.md lists them all. Returns the time until which the same call would add the
  * same again with nothing read, or 0.
  */
-export type Source = (reading: Gauges, depth: ReadingDepth, heldBytes: number) => number;
+export type GaugeReader = (reading: Gauges, depth: ReadingDepth, heldBytes: number) => number;
 
 /** Copies the figures that are known. */
 export function setKnown(reading: Gauges, prefix: string, figures: Record<string, number | null>): void {

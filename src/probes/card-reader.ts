@@ -1,12 +1,12 @@
+import { type GaugeReader, type Gauges, setKnown } from './gauges.js';
 import type { Card } from './nvml.js';
-import { type Gauges, type Source, setKnown } from './source.js';
 
 const CARD_EVERY_MS = 1000;
 /** NVML can take many milliseconds on a busy card. It gets at most one part in this many of the run's time. */
 const CARD_SHARE = 200;
 
 /** One card as NVML sees it. Between readings the last one stands in, marked as carried. */
-export function cardSource(device: string, card: Card): Source {
+export function cardReader(device: string, card: Card): GaugeReader {
   const cardCarried = `${device}/cardCarried`;
   const pool = `${device}/pool`;
   let latest: Gauges = {};

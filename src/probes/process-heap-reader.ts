@@ -1,10 +1,10 @@
 // With no pool, TensorFlow's tensors lie among all that the process has allocated, so the rise in that is read.
 import { getHeapStatistics } from 'node:v8';
 import type { ReadingDepth } from '../core/probe.js';
+import type { GaugeReader } from './gauges.js';
 import type { MallocState } from './mallinfo.js';
 import { PacedReading } from './paced-reading.js';
 import type { MallocOverhead } from './proof.js';
-import type { Source } from './source.js';
 
 export interface ProcessHeap {
   /** Null where only RSS can be read. */
@@ -39,7 +39,7 @@ function sampleOf({ mallinfo, handleCount }: ProcessHeap, depth: ReadingDepth): 
   }
 }
 
-export function processHeapSource(device: string, heap: ProcessHeap): Source {
+export function processHeapReader(device: string, heap: ProcessHeap): GaugeReader {
   const first = sampleOf(heap, 'exact');
   // The first tensor's array is already there, and what V8 has taken comes and goes.
   const passing = first.arrayBuffers + (first.malloc ? first.v8Bytes : 0);

@@ -1,9 +1,9 @@
+import type { GaugeReader } from './gauges.js';
 import { PacedReading } from './paced-reading.js';
-import type { Source } from './source.js';
 import type { Pool } from './tf-allocators.js';
 
 /** The gauges of one BFC allocator. Its counters are read every time, and its chunk map as the clock allows. */
-export function poolSource(device: string, pool: Pool, hostLimitBytes = Infinity): Source {
+export function poolReader(device: string, pool: Pool, hostLimitBytes = Infinity): GaugeReader {
   const maps = new PacedReading(() => pool.chunkMap(), { usual: 0.02, pressed: 0.08 });
   const name = (gauge: string): string => `${device}/${gauge}`;
   const [allocated, peak, limit] = [name('allocated'), name('peak'), name('limit')];

@@ -11,8 +11,8 @@ export interface NameIds {
   stable: number;
 }
 
-/** A row while it is being matched. */
-export interface Entry {
+/** A row that is looking for its match on the other side. */
+export interface Candidate {
   row: TensorRow;
   device: string;
   isMatched: boolean;
@@ -30,7 +30,7 @@ function unlistedRows({ tensors, tensorBytes, categories, roundingBytes }: Devic
     category,
     bytes: categories[category] - listed[category],
     site: null,
-    // It is the difference of two rounded sums.
+    // These bytes are the difference of two rounded sums, so they may be off by both roundings.
     ...(roundingBytes !== undefined && { inferred: true, roundingBytes: 2 * roundingBytes }),
   }));
 }
@@ -40,13 +40,13 @@ export function isRemainder({ name }: Pick<TensorRow, 'name'>): boolean {
   return name === FOLDED_NAME || name === UNLISTED_NAME;
 }
 
-/** Entries whose bytes add up to the snapshot's, even where it lacks rows. */
-export function entriesOf(snapshot: Snapshot): Entry[] {
-  const entries: Entry[] = [];
+/** Candidates whose bytes add up to the snapshot's, even where it lacks rows. */
+export function candidatesOf(snapshot: Snapshot): Candidate[] {
+  const candidates: Candidate[] = [];
   for (const device of snapshot.devices) {
     for (const row of device.tensors.concat(unlistedRows(device))) {
-      entries.push({ row, device: device.device, isMatched: false, nameIds: null, layerIds: null });
+      candidates.push({ row, device: device.device, isMatched: false, nameIds: null, layerIds: null });
     }
   }
-  return entries;
+  return candidates;
 }
