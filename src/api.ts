@@ -1,9 +1,9 @@
-// It is loaded by programs that are not being profiled, so it loads the profiler only when asked to.
+// The public API. Programs that are not being profiled load this file too, so it loads the profiler only on demand.
 import type { Plan } from './core/plan/plan.js';
 import { activeSession, type RunResult } from './node/active-session.js';
 import { loadProfiler } from './node/load.js';
 import type { PeakMeasurement } from './node/measure/measure-peak.js';
-import type * as Planner from './node/plan/plan-model.js';
+import type { Example, PlanModel, PlanOptions } from './node/plan/plan-model.js';
 import { inheritedSettings } from './node/settings.js';
 
 export interface StartOptions {
@@ -23,7 +23,7 @@ export function start({ outputDir }: StartOptions = {}): void {
   else loadProfiler().startRun(outputDir ?? null);
 }
 
-/** Ends a step here. From the first call on, steps are no longer found unaided. */
+/** Ends a step here. From the first call on, the profiler no longer finds steps by itself. */
 export function markStep(): void {
   activeSession()?.markStep();
 }
@@ -57,8 +57,14 @@ export function measurePeak<Value>(
   return loadProfiler().measurePeak(work);
 }
 
-/** Plans a model's memory with shapes alone: the peak over an epoch, and the largest batch that fits. The model is left as it was. */
-export function plan(model: object, example: Planner.Example, options?: Planner.PlanOptions): Plan {
+/**
+ * Plans a model's memory with shapes alone: the peak over an epoch, and the largest batch that fits. The model is left
+ * as it was.
+ */
+export function plan(model: PlanModel, example: Example, options?: PlanOptions): Plan;
+/** @deprecated Pass the model with its own type. Anything but a model throws a TypeError. */
+export function plan(model: object, example: Example, options?: PlanOptions): Plan;
+export function plan(model: object, example: Example, options?: PlanOptions): Plan {
   return loadProfiler().planModel(model, example, options);
 }
 

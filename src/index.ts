@@ -12,4 +12,4 @@ export {
 export type { Plan, PlanPoint } from './core/plan/plan.js';
 export type { RunResult } from './node/active-session.js';
 export type { PeakMeasurement } from './node/measure/measure-peak.js';
-export type { PlanOptions } from './node/plan/plan-model.js';
+export type { Example, PlanModel, PlanOptions } from './node/plan/plan-model.js';

@@ -8,6 +8,12 @@ import { countOf, countsOf, memoryOf, optimizerNamed } from './choices.js';
 import { keepAnswer } from './kept-runs.js';
 import { type ModelJob, traceModel } from './model-tracer.js';
 
+/** A LayersModel, a Sequential or a GraphModel. The package brings no TF.js, so the type is told by its members. */
+export interface PlanModel {
+  readonly inputs: readonly { readonly name: string }[];
+  execute(...args: never[]): unknown;
+}
+
 /** A tensor, or just its shape and dtype. The first axis is the batch. A list has one for each input or output. */
 export type Example = { shape: readonly number[]; dtype?: string } | { shape: readonly number[]; dtype?: string }[];
 
