@@ -8,7 +8,9 @@ import type { CaptureRecord, RunEnd } from '../../core/records.js';
 import { CaptureEncoder } from '../../formats/capture-encoder.js';
 import type { DeathWatch } from '../../probes/death-watch.js';
 import { openProfile } from '../input/open-profile.js';
-import { ReportFiles } from '../output/report-files.js';
+import { ReportFolder } from '../output/report-folder.js';
+import { reportSinks } from '../output/report-sinks.js';
+import { TEXT_FILE } from '../output/run-folder.js';
 import { say, writeStderr } from '../say.js';
 import type { RunSettings } from '../settings.js';
 
@@ -47,8 +49,9 @@ export function recoverCapture(capture: string, settings: RunSettings, end: RunE
     if (end.exitCode !== 0) append(capture, [death, { type: 'end', ...end }]);
     else if (diedOfMemory(death, recording.latest)) append(capture, [death]);
     const profile = openProfile(capture);
-    const reportPath = new ReportFiles(path.dirname(capture), settings.runId).finish(profile);
-    if (settings.printsSummary) writeStderr(renderExitSummary(profile, reportPath));
+    const folder = new ReportFolder(() => path.dirname(capture), settings.runId);
+    for (const sink of reportSinks(folder)) sink.finish?.(profile);
+    if (settings.printsSummary) writeStderr(renderExitSummary(profile, folder.pathOf(TEXT_FILE)));
   } catch (error) {
     say(`cannot write the report of ${capture} (${messageOf(error)})`);
   }

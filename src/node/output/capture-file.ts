@@ -1,9 +1,12 @@
 import { closeSync, existsSync, fstatSync, readSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { isMainThread } from 'node:worker_threads';
 import type { CaptureRecord } from '../../core/records.js';
+import type { Sink } from '../../core/sink.js';
 import { CaptureEncoder } from '../../formats/capture-encoder.js';
 import { HEADER } from '../../formats/capture-format.js';
 import { attempt } from '../../probes/attempt.js';
+import { scriptOutputDir } from '../session/profile-flags.js';
 import type { RunSettings } from '../settings.js';
 import { capturesOf, claimCapture, type OpenCapture } from './run-folder.js';
 import { clearWaitingFiles } from './waiting-folder.js';
@@ -11,36 +14,52 @@ import { clearWaitingFiles } from './waiting-folder.js';
 /** The text is a rope of many small strings, which V8 would move to its old space if they waited long. */
 const MAX_BUFFERED = 4096;
 const COPY_BYTES = 1024 ** 2;
+/** A script may insist that its folder is empty. It is taken to have looked by its first step, or after this long. */
+const SET_UP_MS = 10_000;
 
 /** How far a capture may go to be in the output folder: not enter it, enter it if it is there, or make it. */
-export type Access = 'none' | 'enter' | 'make';
+type Access = 'none' | 'enter' | 'make';
 
 /** Appends records to one process's capture, and keeps the file alive whatever becomes of its folder. */
-export class CaptureFile {
+export class CaptureFile implements Sink {
   readonly #settings: RunSettings;
   readonly #encoder = new CaptureEncoder();
+  readonly #startMs = performance.now();
   #open: OpenCapture;
+  #hasSteps = false;
   #isWaiting: boolean;
   #buffered = `${HEADER}\n`;
 
-  constructor(settings: RunSettings, access: Access) {
+  constructor(settings: RunSettings) {
     this.#settings = settings;
-    this.#isWaiting = !this.#mayEnter(access);
+    this.#isWaiting = !this.#mayEnter(this.#access());
     this.#open = this.#claim(this.#isWaiting);
   }
 
-  /** The folder that the capture was in at the last `settle`. */
+  /** The folder that the capture was in at the last `flush`. */
   get dir(): string {
     return path.dirname(this.#open.path);
   }
 
   add(record: CaptureRecord): void {
+    this.#hasSteps ||= record.type === 'point' && record.kind !== 'sample';
     this.#buffered += this.#encoder.encode(record);
-    if (this.#buffered.length > MAX_BUFFERED) this.flush();
+    if (this.#buffered.length > MAX_BUFFERED) this.#write();
   }
 
-  /** Hands what is buffered to the system, where it outlasts the process. */
   flush(): void {
+    this.#write();
+    this.#relocate(this.#access());
+  }
+
+  finish(): void {
+    // The script is done with its folder now. A worker or a helper process cannot know that, so it makes none.
+    const isScript = isMainThread && (!this.#settings.isScriptsFolder || scriptOutputDir(process.argv) !== null);
+    if (isScript) this.#relocate('make');
+    closeSync(this.#open.file);
+  }
+
+  #write(): void {
     if (this.#buffered === '') return;
     const text = this.#buffered;
     this.#buffered = '';
@@ -48,7 +67,7 @@ export class CaptureFile {
   }
 
   /** Moves a waiting capture into the output folder, and writes again one that the program has deleted. */
-  settle(access: Access): void {
+  #relocate(access: Access): void {
     const isLost = !this.#locate();
     if (!isLost && !this.#isWaiting) return;
     if (this.#mayEnter(access)) {
@@ -58,8 +77,9 @@ export class CaptureFile {
     if (isLost && !this.#locate()) this.#move(true);
   }
 
-  close(): void {
-    closeSync(this.#open.file);
+  #access(): Access {
+    const isSettingUp = !this.#hasSteps && performance.now() - this.#startMs < SET_UP_MS;
+    return this.#settings.isScriptsFolder && isSettingUp ? 'none' : 'enter';
   }
 
   #mayEnter(access: Access): boolean {
