@@ -20,35 +20,30 @@ function scratchOf({ kernelName = '', inputs: { dy, filter }, attrs }: KernelCal
 
 /** Notes what a plan needs beyond the capture. The object that it returns is kept up to date. */
 export function watchFacts(tracker: Tracker): TraceFacts {
-  const { patches, engine, births, ledger, steps, recorder } = tracker;
   const facts: TraceFacts = {
     phasePeaks: { outside: 0, forward: 0, backward: 0, update: 0 },
     largestBytes: 0,
     scratchBytes: 0,
     updates: 0,
   };
-  patches.replace(births, 'born', (born) => (note, buffer, tensor) => {
-    const before = ledger.bytes;
-    const entry = born.call(births, note, buffer, tensor);
-    if (ledger.bytes <= before) return entry;
-    facts.largestBytes = Math.max(facts.largestBytes, ledger.bytes - before);
-    facts.phasePeaks[steps.phase] = Math.max(facts.phasePeaks[steps.phase], ledger.bytes);
-    return entry;
-  });
-  patches.replace(engine, 'runKernelFunc', (run) => (call) => {
-    if (steps.phase !== 'outside') facts.scratchBytes = Math.max(facts.scratchBytes, scratchOf(call));
-    return run.call(engine, call);
-  });
+  const { activity } = tracker;
   let hasGradients = false;
-  patches.around(steps, 'beginGradients', () => {
-    return () => {
-      hasGradients = true;
-    };
-  });
-  patches.around(recorder, 'endStep', () => {
-    if (hasGradients) facts.updates++;
-    hasGradients = false;
-    return undefined;
+  tracker.listen({
+    born(_entry, _tensor, addedBytes) {
+      if (addedBytes === 0) return;
+      facts.largestBytes = Math.max(facts.largestBytes, addedBytes);
+      facts.phasePeaks[activity.phase] = Math.max(facts.phasePeaks[activity.phase], tracker.totals().bytes);
+    },
+    kernelEnded(call) {
+      if (activity.phase !== 'outside') facts.scratchBytes = Math.max(facts.scratchBytes, scratchOf(call));
+    },
+    passBeginning(trains) {
+      hasGradients ||= trains;
+    },
+    stepEnded() {
+      if (hasGradients) facts.updates++;
+      hasGradients = false;
+    },
   });
   return facts;
 }

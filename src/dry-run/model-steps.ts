@@ -64,17 +64,13 @@ function enlist(tracker: Tracker, held: unknown[]): void {
     const tensor: unknown = isTensor(value) ? value : Reflect.get(Object(value), 'variable');
     if (!isTensor(tensor)) continue;
     if (isVariable(tensor)) tracker.engine.state.registeredVariables[tensor.name] = tensor;
-    tracker.births.entryOf(tensor);
+    tracker.adopt({ tensors: [tensor] });
   }
 }
 
 function enlistWeights(tracker: Tracker, model: Model): void {
-  if (!isLayersModel(model)) {
-    tracker.graphs.hookModelClass(Object.getPrototypeOf(model));
-    return;
-  }
-  tracker.layers.hookClass(Object.getPrototypeOf(model));
-  enlist(tracker, [model.weights.map(({ val }) => val)]);
+  tracker.adopt({ model });
+  if (isLayersModel(model)) enlist(tracker, [model.weights.map(({ val }) => val)]);
 }
 
 export function runInference(tracker: Tracker, model: Model, inputs: Batch): void {

@@ -1,6 +1,7 @@
 // The what-ifs that change the update: another optimizer, and gradients that are summed over several batches.
 import { InputError } from '../core/input-error.js';
 import { OPTIMIZERS, type OptimizerName, type WhatIfs } from '../core/plan/plan.js';
+import type { Patches } from '../tfjs/patches.js';
 import type { Tensor } from '../tfjs/types.js';
 import type { Tracker } from '../tracker/tracker.js';
 
@@ -35,7 +36,7 @@ function accumulator({ engine }: Tracker): (gradients: Gradients) => Gradients {
   const add = (name: string, gradient: Tensor): Tensor => {
     const before = sums.get(name) ?? run('ZerosLike', { x: gradient });
     const sum = engine.keep(run('Add', { a: before, b: gradient }));
-    (before as Tensor & { dispose(): void }).dispose();
+    before.dispose();
     sums.set(name, sum);
     return sum;
   };
@@ -46,8 +47,8 @@ function accumulator({ engine }: Tracker): (gradients: Gradients) => Gradients {
 }
 
 /** Returns a function that says whether any update went through it. */
-export function changeUpdates(tracker: Tracker, { optimizer, accumulate }: WhatIfs): () => boolean {
-  const { patches, engine } = tracker;
+export function changeUpdates(tracker: Tracker, patches: Patches, { optimizer, accumulate }: WhatIfs): () => boolean {
+  const { engine } = tracker;
   const accumulated = accumulate > 1 ? accumulator(tracker) : (gradients: Gradients): Gradients => gradients;
   const substitutes = new WeakMap<Updater, Updater>();
   const hooked = new WeakSet<object>();
@@ -72,7 +73,7 @@ export function changeUpdates(tracker: Tracker, { optimizer, accumulate }: WhatI
     });
   }
   // TF.js has loaded by the time of a gradient.
-  patches.around(engine, 'gradients', () => {
+  patches.wrap(engine, 'gradients', () => {
     for (const exports of corePackages(tracker)) {
       for (const name of Object.keys(exports)) {
         const isBuiltIn = OPTIMIZERS.some((known) => name.toLowerCase() === `${known}optimizer`);

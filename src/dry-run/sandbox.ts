@@ -7,7 +7,7 @@ import { type Backend, type Engine, isNativeBackend, type NativeBackend } from '
 import { hollowArray, hollowOutArrays } from './hollow-arrays.js';
 import { areMadeUp } from './made-up-values.js';
 import { PortableBackend } from './portable-backend.js';
-import { Checkpoint } from './saved-fields.js';
+import { SavedFields } from './saved-fields.js';
 import { ShapeBinding } from './shape-binding.js';
 import { replacePortableKernels, unbind } from './stand-ins.js';
 
@@ -66,14 +66,14 @@ function standInFor(real: Backend, name: string): Store {
   return unbind(backend) as Backend as Store;
 }
 
-/** `work` must be synchronous, so that none of the program's other code runs on the stand-ins. */
-export function inSandbox<Result>(liveEngine: Engine, touched: object[], work: () => Result): Result {
+/** `work` must be synchronous, so that none of the program's other code runs on the stand-ins. Its patches come off afterwards. */
+export function inSandbox<Result>(liveEngine: Engine, touched: object[], work: (patches: Patches) => Result): Result {
   const engine = liveEngine as SwappableEngine;
   const { backend: real, state, registry } = engine;
   const name = engine.backendName ?? '';
   const backend = standInFor(real, name);
-  const checkpoint = new Checkpoint();
-  for (const root of touched) checkpoint.noteAll(root);
+  const saved = new SavedFields();
+  for (const root of touched) saved.noteAll(root);
   const patches = new Patches((error) => {
     throw error;
   });
@@ -86,17 +86,17 @@ export function inSandbox<Result>(liveEngine: Engine, touched: object[], work: (
     replacePortableKernels(patches);
     hollowOutArrays(engine, patches);
     // These also reach the tensors that a layer holds in a closure.
-    patches.around(engine, 'runKernelFunc', (_engine, [call]) => {
+    patches.wrap(engine, 'runKernelFunc', (_engine, [call]) => {
       for (const input of Object.values((call as { inputs: object }).inputs)) tensorInfo.get(input?.dataId);
       return undefined;
     });
-    patches.around(engine, 'disposeTensor', (_engine, [tensor]) => {
-      if (state.tensorInfo.has((tensor as { dataId: object }).dataId)) checkpoint.note(tensor as object);
+    patches.wrap(engine, 'disposeTensor', (_engine, [tensor]) => {
+      if (state.tensorInfo.has((tensor as { dataId: object }).dataId)) saved.note(tensor as object);
       return undefined;
     });
-    return work();
+    return work(patches);
   } finally {
     patches.undo();
-    checkpoint.restore();
+    saved.restore();
   }
 }

@@ -1,5 +1,5 @@
 /** Remembers objects' fields, so that they can be put back as they were. */
-export class Checkpoint {
+export class SavedFields {
   readonly #fields = new Map<object, PropertyDescriptorMap>();
 
   /** The first note of an object is the one that counts. */

@@ -27,17 +27,13 @@ export function watchScript(
   const { engine } = tracker;
   // These outlast the tracker, so that made-up weights are never saved.
   const patches = new Patches(stop);
-  let isTracked = true;
-  tracker.patches.onUndo(() => {
-    isTracked = false;
-  });
-  patches.around(engine, 'startScope', () => void (isTracked || stop()));
+  patches.wrap(engine, 'startScope', () => void (tracker.hasEnded && stop()));
   const warnings = new Map<string, string>();
   const warn = (topic: string, message: string): void => void warnings.set(topic, message);
   const reads = new Set<string>();
   const facts = watchFacts(tracker);
   const steady = new SteadyWatch(tracker, { stop, warn }, request.mayTrain);
-  const unapplied = applyWhatIfs(tracker, request.whatIfs);
+  const unapplied = applyWhatIfs(tracker, patches, request.whatIfs);
   let fit: ScriptNotes['fit'] = null;
   let wasSaving = false;
 
@@ -58,7 +54,7 @@ export function watchScript(
     stopAtSave(prototype);
     shortenFits(prototype, engine, patches, listener);
   });
-  watchReads(tracker, (site: Site) => reads.size < MAX_NAMED_READS && reads.add(formatSite(site, cwd)));
+  watchReads(tracker, patches, (site: Site) => reads.size < MAX_NAMED_READS && reads.add(formatSite(site, cwd)));
 
   return () => {
     if (reads.size > 0) {

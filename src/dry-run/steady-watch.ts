@@ -38,30 +38,28 @@ export class SteadyWatch {
     this.#tracker = tracker;
     this.#listener = listener;
     this.#mayYetTrain = mayTrain;
-    const { patches, engine, steps, recorder, births } = tracker;
-    patches.replace(engine, 'runKernelFunc', (run) => (call) => {
-      this.#step.kernels++;
-      if (steps.phase !== 'outside') this.#sinceUpdate.kernels++;
-      return run.call(engine, call);
-    });
-    patches.replace(births, 'born', (born) => (note, buffer, tensor) => {
-      this.#step.elements += elementsOf(note.shape);
-      return born.call(births, note, buffer, tensor);
-    });
-    patches.around(steps, 'beginGradients', () => void this.#beginPass(true));
-    patches.around(steps, 'beginInference', () => void this.#beginPass(false));
-    patches.around(recorder, 'endStep', (_recorder, [kind]) => {
-      if (kind !== 'predict' && this.#fits === 0) this.#endStep();
-      return undefined;
+    tracker.listen({
+      kernelEnded: () => {
+        this.#step.kernels++;
+        if (tracker.activity.phase !== 'outside') this.#sinceUpdate.kernels++;
+      },
+      born: ({ shape }) => {
+        this.#step.elements += elementsOf(shape);
+      },
+      passBeginning: (trains) => this.#beginPass(trains),
+      stepEnded: (kind) => {
+        if (kind !== 'predict' && this.#fits === 0) this.#endStep();
+      },
     });
   }
 
   /** Returns what to call when the fit is over. */
   beginFit(): () => void {
-    this.#beginPass(true);
+    this.#tracker.settleStep();
+    if (this.#tracker.activity.phase === 'outside') this.#beginPass(true);
     this.#fits++;
     return () => {
-      this.#tracker.patches.guard(() => this.#tracker.steps.end());
+      this.#tracker.settleStep();
       this.#fits--;
       this.#endStep();
     };
@@ -73,9 +71,7 @@ export class SteadyWatch {
   }
 
   #beginPass(trains: boolean): void {
-    const { steps } = this.#tracker;
-    if (steps.phase !== 'outside' || this.#fits > 0) return;
-    if (trains) steps.end();
+    if (this.#fits > 0) return;
     const isSteady = this.#repeats >= (this.#isIrregular ? REPEATS_IF_IRREGULAR : REPEATS);
     if (trains && (isSteady || this.#resting.length >= MAX_STEPS)) this.#stop(isSteady);
     const budget = this.#mayYetTrain ? KERNELS_BEFORE_TRAINING : KERNELS_OTHERWISE;
@@ -107,7 +103,7 @@ export class SteadyWatch {
     const signature = `${this.#step.kernels} ${this.#step.elements}`;
     this.#repeats = this.#signatures.has(signature) ? this.#repeats + 1 : 0;
     this.#signatures.add(signature);
-    this.#resting.push(this.#tracker.ledger.bytes);
+    this.#resting.push(this.#tracker.totals().bytes);
     this.#step = { kernels: 0, elements: 0 };
     this.#sinceUpdate = { passes: 0, kernels: 0 };
     if (this.#resting.length >= 2) this.#mayYetTrain = false;
@@ -116,10 +112,7 @@ export class SteadyWatch {
   }
 
   #hasUntrainedWeights(): boolean {
-    const { engine, births, labels } = this.#tracker;
-    return Object.values(engine.state.registeredVariables).some((variable) => {
-      const entry = births.entryOf(variable);
-      return entry?.tag.category === 'parameter' && entry.tag.role === 'trainable' && !labels.hasGradient(entry);
-    });
+    const variables = Object.values(this.#tracker.engine.state.registeredVariables);
+    return variables.some((variable) => this.#tracker.isUntrained(variable));
   }
 }

@@ -1,13 +1,14 @@
 import type { WhatIfs } from '../core/plan/plan.js';
+import type { Patches } from '../tfjs/patches.js';
 import type { Tracker } from '../tracker/tracker.js';
 import { halveActivations } from './half-precision.js';
 import { changeUpdates } from './optimizer-swap.js';
 
 /** Returns a function that gives the reason, if a what-if could not be applied to what was traced. */
-export function applyWhatIfs(tracker: Tracker, whatIfs: WhatIfs): () => string | null {
+export function applyWhatIfs(tracker: Tracker, patches: Patches, whatIfs: WhatIfs): () => string | null {
   if (whatIfs.precision === 'mixed') halveActivations(tracker);
   if (whatIfs.optimizer === null && whatIfs.accumulate === 1) return () => null;
-  const wasUsed = changeUpdates(tracker, whatIfs);
+  const wasUsed = changeUpdates(tracker, patches, whatIfs);
   return () =>
     wasUsed()
       ? null

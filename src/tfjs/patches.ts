@@ -3,39 +3,33 @@ import { joinChain, type Method, restoreProperty, type Wrap } from './method-cha
 /** Runs after a hooked call, whether it returned or threw. `result` is undefined where it threw. */
 export type AfterCall = (result: unknown, threw: boolean) => void;
 
-type BeforeCall<Self> = (self: Self, args: unknown[]) => AfterCall | undefined;
+export type BeforeCall<Self> = (self: Self, args: unknown[]) => AfterCall | undefined;
 
-/** Every change that a tracker makes to the program's objects, so that each is guarded and can be undone. */
+/** Every change that one owner makes to the program's objects, so that each is guarded and can be undone. */
 export class Patches {
-  /** False once undone. A hook that is still on the stack, or under someone else's, then only passes calls on. */
+  /** While false, hooks only pass calls on. One may outlive `undo`, on the stack or under the program's own wrapper. */
   active = true;
   readonly #undo: (() => void)[] = [];
   readonly #onFault: (error: unknown) => void;
-  readonly #catchUp: () => void;
 
-  /** `catchUp` brings the tracker up to date. */
-  constructor(onFault: (error: unknown) => void, catchUp: () => void = () => {}) {
+  constructor(onFault: (error: unknown) => void) {
     this.#onFault = onFault;
-    this.#catchUp = catchUp;
   }
 
-  /** Runs the tracker's own code, on a ledger that is up to date, so that no fault in it reaches the program. */
-  guard<Result>(work: () => Result): Result | undefined {
-    return this.shield(() => {
-      this.#catchUp();
-      return work();
-    });
-  }
-
-  /** As `guard`, for work that leaves the ledger alone, or reaches it only through the feed. */
-  shield<Result>(work: () => Result): Result | undefined {
+  /** Runs the owner's code so that no fault in it reaches the program. */
+  runSafely<Result>(work: () => Result): Result | undefined {
     if (!this.active) return undefined;
     try {
       return work();
     } catch (error) {
-      this.#onFault(error);
+      this.fail(error);
       return undefined;
     }
+  }
+
+  /** Reports a fault that a hook has caught for itself. */
+  fail(error: unknown): void {
+    if (this.active) this.#onFault(error);
   }
 
   /**
@@ -57,39 +51,31 @@ export class Patches {
     this.#undo.push(() => target[name] === value && restoreProperty(target, name, before));
   }
 
-  /** Calls `before` ahead of each call of a method, and what `before` returns after it. Skips a missing method. */
-  around<Self>(target: object, name: string, before: BeforeCall<Self>): void {
-    this.beside<Self>(target, name, (self, args) => {
-      const after = this.guard(() => before(self, args));
-      return after && ((result, threw) => this.guard(() => after(result, threw)));
-    });
-  }
-
-  /** Is to `around` as `shield` is to `guard`. */
-  beside<Self>(target: object, name: string, before: BeforeCall<Self>): void {
+  /** Safely calls `before` ahead of each call of a method, and what `before` returns after it. Skips a missing method. */
+  wrap<Self>(target: object, name: string, before: BeforeCall<Self>): void {
     const methods = target as Record<string, Method>;
     if (typeof methods[name] !== 'function') return;
     const patches = this;
-    this.replace(methods, name, (original) => {
+    this.replace(methods, name, (inner) => {
       return function (this: never, ...args: never[]): unknown {
         let after: AfterCall | undefined;
         try {
           if (patches.active) after = before(this, args);
         } catch (error) {
-          patches.#onFault(error);
+          patches.fail(error);
         }
-        if (!after) return original.apply(this, args);
+        if (!after) return inner.apply(this, args);
         let result: unknown;
         let threw = true;
         try {
-          result = original.apply(this, args);
+          result = inner.apply(this, args);
           threw = false;
           return result;
         } finally {
           try {
             if (patches.active) after(result, threw);
           } catch (error) {
-            patches.#onFault(error);
+            patches.fail(error);
           }
         }
       };

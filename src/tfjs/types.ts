@@ -1,4 +1,4 @@
-// The parts of TF.js that the tracker touches. They are declared here because the package depends on no TF.js.
+// The parts of TF.js that this package touches. They are declared here because the package depends on no TF.js.
 
 export interface TensorInfo {
   dataId: object;
@@ -54,6 +54,7 @@ export interface CpuBackend extends Backend {
 export interface WasmBackend extends Backend {
   wasm: { HEAPU8: Uint8Array };
   dataIdMap: DataStorage<{ memoryOffset: number | null; stringBytes?: Uint8Array[] }>;
+  move(dataId: object, values: unknown, shape: number[], dtype: string, refCount: number): void;
 }
 
 export interface KernelCall {
@@ -90,6 +91,7 @@ export interface Engine {
   moveData(backend: Backend, dataId: object): void;
   keep(tensor: Tensor): Tensor;
   tidy(nameOrFn: unknown, fn?: unknown): unknown;
+  scopedRun(start: () => void, end: () => void, work: () => unknown): unknown;
   startScope(name?: string): void;
   endScope(result?: unknown): void;
   runKernelFunc(call: KernelCall): unknown;

@@ -1,6 +1,6 @@
 import type { Probe } from '../core/probe.js';
 import type { CaptureRecord } from '../core/records.js';
-import type { Frame, Stack } from '../core/source-lines.js';
+import type { Frame, Site, Stack } from '../core/source-lines.js';
 
 /** Carries the user's line across the promises of code that is not theirs. */
 export interface AsyncCallers {
@@ -15,7 +15,10 @@ export interface AsyncCallers {
 export interface Heap {
   /** Runs a full garbage collection. */
   collect(): void;
-  /** A WeakRef holds its target until the running job ends, and a training loop is one long job. This lets them go. */
+  /**
+   * A WeakRef holds its target until the running job ends, and a training loop is one long job. This lets them go.
+   * The program can notice that, so only a thorough run may call it.
+   */
   releaseWeakTargets(): void;
   /** In bytes. `resident` leaves out the JavaScript heap and its buffers. */
   read(): { objects: number; youngObjects: number; buffers: number; resident: number };
@@ -27,7 +30,7 @@ export interface TrackerHost {
   probe: Probe;
   /** Spend more time to find leaks. */
   thorough: boolean;
-  /** Only check a step that repeats the last. The ledger is then up to date only inside `Patches.guard`. */
+  /** Use the fast path for steps that repeat. */
   followsRepeats: boolean;
   /** In milliseconds, on the probe's clock. */
   now(): number;
@@ -35,8 +38,12 @@ export interface TrackerHost {
   captureFrames(): Frame[];
   /** Whether a frame has been seen to resume after an `await`. */
   isAsyncFunction(frame: Frame): boolean;
-  callers: AsyncCallers;
-  heap: Heap;
+  /** The user's line in an error's own stack, for an error that is seen only after that line has been left. */
+  siteInStackOf(error: unknown): Site | null;
+  /** Without it, TF.js's own async code is charged to the line that last called TF.js. */
+  callers?: AsyncCallers;
+  /** Without it, leaks are judged by counts and reads alone. */
+  heap?: Heap;
   /** The exports of the TF.js packages that the program has loaded, where the platform can list them. */
   loadedPackages(): object[];
   /** Called once, after the tracker has turned itself off. */

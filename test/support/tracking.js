@@ -5,7 +5,7 @@ import { selectSnapshot } from '../../dist/src/core/profile.js';
 import { CaptureEncoder } from '../../dist/src/formats/capture-encoder.js';
 import { HEADER } from '../../dist/src/formats/capture-format.js';
 import { readCapture } from '../../dist/src/formats/capture-reader.js';
-import { startSideTracker } from '../../dist/src/node/measure/scoped-tracker.js';
+import { startScopedTracker } from '../../dist/src/node/measure/scoped-tracker.js';
 import { fixtures } from './programs.js';
 
 export const requireFixture = createRequire(path.join(fixtures, 'package.json'));
@@ -28,7 +28,7 @@ export function recordCapture(thorough, ...openingRecords) {
     capture += encoder.encode(record);
   };
   openingRecords.forEach(add);
-  return { ...startSideTracker('the test', thorough, add), add, text: () => capture };
+  return { ...startScopedTracker('the test', thorough, add), add, text: () => capture };
 }
 
 /** `finish` stops the tracker and gives the profile, with `at(selector)` for one snapshot's first device. */
@@ -50,7 +50,7 @@ export async function track(work) {
   try {
     await work(tracker);
   } catch (error) {
-    tracker.patches.undo();
+    tracker.abort();
     throw error;
   }
   return finish();

@@ -79,10 +79,9 @@ export async function trackTwice(tf, work) {
     await work((act) => {
       for (const { tracker } of twins) act(tracker);
     });
-    // In this order, so that each takes its own hooks off.
     const expected = factsOf(full.finish());
-    return { expected, actual: factsOf(quick.finish()), followedSteps: quick.tracker.repeats.followedSteps };
+    return { expected, actual: factsOf(quick.finish()), followedSteps: quick.tracker.totals().followedSteps };
   } finally {
-    for (const { tracker } of twins.toReversed()) tracker.patches.undo();
+    for (const { tracker } of twins) tracker.abort();
   }
 }

@@ -61,27 +61,27 @@ test('the ledger, its peak and the replay of its capture agree with brute force'
       else if (action === 'complex') live.add(tf.complex(x, other));
       else if (action === 'variable') live.add(tf.variable(x));
       else if (action === 'assign' && x.assign && x.dataId !== other.dataId) x.assign(other);
-      else if (action === 'name') tracker.labels.set(x, { name: `name ${b % 3}` });
-      else if (action === 'write') tracker.recorder.catchUp();
+      else if (action === 'name') tracker.nameTensor(x, `name ${b % 3}`);
+      else if (action === 'write') tracker.flush();
       else if (action === 'dispose') {
         all[a % all.length].dispose();
         live.delete(all[a % all.length]);
       } else if (action === 'step') {
-        tracker.steps.mark();
+        tracker.markStep();
         expected.set(`step:${++steps}`, bruteForce(live));
       } else if (action === 'snapshot') {
-        tracker.recorder.snapshot(`label ${a}`);
+        tracker.snapshot(`label ${a}`);
         expected.set(`label ${a}`, bruteForce(live));
       }
       const now = bruteForce(live);
       if (now.bytes > peaks[0].bytes) peaks = [now];
       else if (now.bytes === peaks[0].bytes) peaks.push(now);
-      assert.equal(tracker.ledger.bytes, now.bytes);
-      assert.equal(totalOf(tracker.ledger.categories), now.bytes);
+      assert.equal(tracker.totals().bytes, now.bytes);
+      assert.equal(totalOf(tracker.totals().categories), now.bytes);
     }
     expected.set('exit', bruteForce(live));
     if (steps > 0) expected.set('last', expected.get(`step:${steps}`));
-    const categories = { ...tracker.ledger.categories };
+    const categories = { ...tracker.totals().categories };
     const profile = finish();
     tf.dispose([...live]);
 
@@ -101,7 +101,7 @@ test('a program whose shapes never repeat does not grow the table of kinds', asy
   const kept = tf.zeros([3]);
   for (let step = 1; step <= 9000; step++) {
     const tensor = tf.zeros([0, step]);
-    tracker.steps.mark();
+    tracker.markStep();
     tensor.dispose();
   }
   const profile = finish();

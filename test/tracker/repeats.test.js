@@ -70,11 +70,11 @@ const MOVES = {
     return x;
   },
   snapshot: (x, { odd, step, both }) => {
-    if (odd) both((tracker) => tracker.patches.guard(() => tracker.recorder.snapshot(`at ${step}`)));
+    if (odd) both((tracker) => tracker.snapshot(`at ${step}`));
     return x;
   },
   idle: (x, { odd, both }) => {
-    if (odd) both((tracker) => tracker.repeats.interrupt());
+    if (odd) both((tracker) => tracker.totals());
     return x;
   },
 };
@@ -132,7 +132,7 @@ function run({ loop, moves, oddities, carries, inHandScope }, both) {
     (carries ? state.carried : result).dispose();
     if (carries) state.carried = result;
   }
-  both((tracker) => tracker.patches.guard(() => tracker.recorder.snapshot('after')));
+  both((tracker) => tracker.snapshot('after'));
   tf.dispose(state.held);
   state.optimizer.dispose();
 }
@@ -297,11 +297,14 @@ const PROGRAMS = {
       for (let burst = 0; burst < 2; burst++) {
         for (let step = 0; step < 10; step++) tf.tidy(() => void model.predict(tf.ones([1, 32])));
         await sleep(1);
-        both(({ repeats }) => [
-          repeats.isBusy(),
-          assert.equal(repeats.isBusy(), false),
-          assert.equal(repeats.follower, null),
-        ]);
+        both((tracker) => {
+          tracker.idle();
+          assert.equal(tracker.idle(), false);
+          assert.equal(tracker.isRepeating, false);
+          // The twins' clock is stopped, so the step of the one that tracks in full would not end by idleness alone.
+          tracker.settleStep();
+          tracker.flush();
+        });
       }
     },
   ],
@@ -337,7 +340,7 @@ test('a tensor of a followed step is not kept alive', native, async () => {
     }
     await sleep(1);
     nodeHeap.collect();
-    assert.notEqual(tracker.repeats.follower, null);
+    assert.ok(tracker.isRepeating);
     assert.equal(output.deref(), undefined);
     assert.equal(finish().steps, 8);
   });

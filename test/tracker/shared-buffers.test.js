@@ -77,9 +77,9 @@ test('on the tensorflow backend each op is charged what glibc gave it', native, 
     // The first call builds the kernel, and that takes memory too.
     tf.dispose(op(x));
     const measure = () => {
-      const before = { ledger: tracker.ledger.bytes, glibc: inUse() };
+      const before = { ledger: tracker.totals().bytes, glibc: inUse() };
       const output = op(x);
-      const figures = { charged: tracker.ledger.bytes - before.ledger, taken: inUse() - before.glibc };
+      const figures = { charged: tracker.totals().bytes - before.ledger, taken: inUse() - before.glibc };
       tf.dispose(output);
       return figures;
     };
@@ -97,11 +97,11 @@ for (const backend of ['tensorflow', 'cpu']) {
     await tf.setBackend(backend);
     const profile = await track((tracker) => {
       const parent = tf.ones([100, 64]);
-      tracker.labels.set(parent, { name: 'parent' });
+      tracker.nameTensor(parent, 'parent');
       const row = parent.slice([3, 0], [1, 64]);
-      tracker.recorder.snapshot('both');
+      tracker.snapshot('both');
       parent.dispose();
-      tracker.recorder.snapshot('alone');
+      tracker.snapshot('alone');
       row.dispose();
     });
     const facts = (label) => ['bytes', 'owner'].map((field) => rowNamed(profile.at(label), 'slice')[field]);
@@ -155,7 +155,7 @@ test("on the wasm backend each op is charged what it took of the module's heap",
     const x = tf.fill(shape, 1);
     const output = op(x);
     const taken = [...blocks.values()].reduce((sum, bytes) => sum + bytes);
-    if (taken !== tracker.ledger.bytes) wrong.push(`${name}: charged ${tracker.ledger.bytes}, took ${taken}`);
+    if (taken !== tracker.totals().bytes) wrong.push(`${name}: charged ${tracker.totals().bytes}, took ${taken}`);
     tf.dispose([x, output]);
   }
   finish();

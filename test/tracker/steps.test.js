@@ -139,7 +139,7 @@ test("the program's own marks take the place of the steps that are found", async
     await repeat(3, async () => {
       await model.trainOnBatch(...batch());
       tf.ones([1]).dispose();
-      tracker.steps.mark();
+      tracker.markStep();
     });
   });
   assert.equal(profile.steps, 3);

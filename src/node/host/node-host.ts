@@ -1,5 +1,6 @@
 import type { TrackerHost } from '../../tracker/host.js';
 import { programModules } from '../load.js';
+import { siteInStackOf } from './error-site.js';
 import { nodeHeap } from './node-heap.js';
 import { PromiseCallers } from './promise-callers.js';
 import { StackReader } from './stack-reader.js';
@@ -21,6 +22,7 @@ export function nodeHost(
     now: () => performance.now(),
     captureFrames: () => stacks.capture(),
     isAsyncFunction: (frame) => stacks.isAsyncFunction(frame),
+    siteInStackOf,
     callers: new PromiseCallers(stacks, parts.thorough),
     heap: nodeHeap,
     loadedPackages,

@@ -17,6 +17,10 @@ const PLUMBING =
 /** A column beyond this is in minified code, where a line says nothing. */
 const MINIFIED_COLUMN = 500;
 
+export function isUsersFile(file: string): boolean {
+  return !DEPENDENCY_PATH.test(file) && !file.startsWith(OWN_FOLDER);
+}
+
 /** What lies under a function that a promise has resumed: nothing, those that await it, or Node's queue. */
 function isResumedBy(site: NodeJS.CallSite | undefined): boolean {
   return !site || site.isAsync() || site.getFileName() === 'node:internal/process/task_queues';

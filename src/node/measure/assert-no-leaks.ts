@@ -6,10 +6,9 @@ import { addCount, type KindCounts, LiveSet } from '../../core/live-set.js';
 import type { CaptureRecord } from '../../core/records.js';
 import { formatCount } from '../../core/units.js';
 import { isTensor, type Tensor } from '../../tfjs/types.js';
-import type { Entry } from '../../tracker/ledger/entries.js';
-import type { Tracker } from '../../tracker/tracker.js';
+import type { Survivor, Tracker } from '../../tracker/tracker.js';
 import { readExcerpt } from '../input/source-files.js';
-import { afterWork, startSideTracker } from './scoped-tracker.js';
+import { afterWork, startScopedTracker } from './scoped-tracker.js';
 
 const EVIDENCE = {
   repeated: 'The function returned without disposing them, on each of two calls.',
@@ -27,20 +26,11 @@ function* tensorsIn(root: unknown): Generator<Tensor> {
   }
 }
 
-/** What was born after `clock` and is still alive, other than in `result`. */
-function leftBehind({ ledger, births, origins }: Tracker, clock: number, result: unknown): Entry[] {
-  const alive = [...ledger.bornAfter(clock)].filter((entry) => entry.origin !== origins.unknown && !entry.partOf);
-  if (alive.length === 0) return alive;
-  const returned = new Set([...tensorsIn(result)].map((tensor) => births.entryOf(tensor)));
-  return alive.filter((entry) => !returned.has(entry));
-}
-
-/** The live tensors in `result` that were born after `clock`. */
-function madeFor({ births, origins }: Tracker, clock: number, result: unknown): Tensor[] {
-  return [...tensorsIn(result)].filter(({ id }) => {
-    const entry = births.find(id);
-    return entry && entry.born > clock && entry.origin !== origins.unknown;
-  });
+/** Sorts what was born after `clock`, and is still alive, by whether it is in `result`. */
+function survivorsOf(tracker: Tracker, clock: number, result: unknown): { returned: Tensor[]; left: Survivor[] } {
+  const alive = new Map(tracker.survivorsSince(clock).map((survivor) => [survivor.id, survivor]));
+  const returned = alive.size === 0 ? [] : [...tensorsIn(result)].filter(({ id }) => alive.delete(id));
+  return { returned, left: [...alive.values()] };
 }
 
 function failure(findings: LeakFinding[], evidence: string): AssertionError {
@@ -55,53 +45,48 @@ function failure(findings: LeakFinding[], evidence: string): AssertionError {
 export function assertNoLeaks<Value>(work: () => Value | PromiseLike<Value>): Value | Promise<Value> {
   const live = new LiveSet();
   const analysis = new LeakAnalysis();
-  const { tracker, stop } = startSideTracker('assertNoLeaks', true, (record: CaptureRecord) => {
+  const { tracker, stop } = startScopedTracker('assertNoLeaks', true, (record: CaptureRecord) => {
     if (record.type === 'stack' || record.type === 'kind' || record.type === 'forget') live.define(record);
     analysis.observe(record, live);
   });
-  const abandon = (): void => tracker.patches.undo();
+  const abandon = (): void => tracker.abort();
 
-  const explain = (entries: Entry[]): LeakFinding[] => {
-    tracker.recorder.snapshot('leaked');
-    tracker.leaks.writeAll();
+  const explain = (survivors: Survivor[]): LeakFinding[] => {
+    tracker.explain();
+    if (tracker.hasEnded) return [];
     const leaked: KindCounts = new Map();
-    for (const entry of entries) for (const [kind] of live.resolve([entry.kind, 1])) addCount(leaked, kind, 1);
+    for (const survivor of survivors) for (const [kind] of live.resolve([survivor.kind, 1])) addCount(leaked, kind, 1);
     return analysis.explain(leaked);
   };
 
-  /** A first call may build an optimizer's slots or fill a cache. Only a leak does so again. */
-  const confirm = (firstResult: Value, firstLeft: Entry[]): Value | Promise<Value> => {
-    const { clock } = tracker.ledger;
-    const tensorsBefore = tracker.engine.state.numTensors;
-    const firstMade = madeFor(tracker, 0, firstResult);
-    const judge = (result: Value): Value => {
-      const left = leftBehind(tracker, clock, result);
-      const returned = leftBehind(tracker, clock, null).length - left.length;
-      const grew = tracker.engine.state.numTensors - returned > tensorsBefore;
-      const findings = (grew && tracker.patches.guard(() => explain(left))) || [];
-      // A function that disposed what it last returned owns its results, and only the later one is still of use.
-      const ownsResults = firstMade.some((tensor) => tensor.isDisposedInternal);
-      const inFirst = new Set(tensorsIn(firstResult));
-      const spare = ownsResults ? [] : madeFor(tracker, clock, result).filter((tensor) => !inFirst.has(tensor));
+  const check = (firstResult: Value): Value | Promise<Value> => {
+    const first = survivorsOf(tracker, 0, firstResult);
+    if (first.left.length === 0) {
       stop();
-      // The caller never sees the second result, so nobody else could dispose it.
-      for (const tensor of spare) tensor.dispose();
+      return firstResult;
+    }
+    // A first call may build an optimizer's slots or fill a cache. Only a leak does so again.
+    const { clock } = tracker.totals();
+    const tensorsBefore = tracker.engine.state.numTensors;
+    const judge = (result: Value): Value => {
+      const { returned, left } = survivorsOf(tracker, clock, result);
+      const grew = tracker.engine.state.numTensors - returned.length > tensorsBefore;
+      const findings = grew ? explain(left) : [];
+      stop();
+      // A function that disposed what it last returned owns its results, and only the later one is still of use.
+      const ownsResults = first.returned.some((tensor) => tensor.isDisposedInternal);
+      // Otherwise the caller never sees the second result, so nobody else could dispose it.
+      const inFirst = new Set(tensorsIn(firstResult));
+      for (const tensor of returned) if (!ownsResults && !inFirst.has(tensor)) tensor.dispose();
       if (findings.length > 0) throw failure(findings, EVIDENCE.repeated);
       return ownsResults ? result : firstResult;
     };
     const fallBack = (): void => {
-      const findings = tracker.patches.guard(() => explain(firstLeft.filter(({ died }) => died === 0))) ?? [];
+      const findings = explain(first.left.filter(({ died }) => died === 0));
       stop();
       if (findings.length > 0) throw failure(findings, EVIDENCE.once);
     };
     return afterWork(work, judge, fallBack);
-  };
-
-  const check = (result: Value): Value | Promise<Value> => {
-    const left = leftBehind(tracker, 0, result);
-    if (left.length > 0) return confirm(result, left);
-    stop();
-    return result;
   };
   return afterWork(work, check, abandon) as Value | Promise<Value>;
 }

@@ -1,4 +1,4 @@
-import { afterWork, startSideTracker } from './scoped-tracker.js';
+import { afterWork, startScopedTracker } from './scoped-tracker.js';
 
 export interface PeakMeasurement<Value> {
   /** What the function returned. */
@@ -12,11 +12,11 @@ export interface PeakMeasurement<Value> {
 export function measurePeak<Value>(
   work: () => Value | PromiseLike<Value>,
 ): PeakMeasurement<Value> | Promise<PeakMeasurement<Value>> {
-  const { tracker, stop } = startSideTracker('measurePeak', false, () => {});
+  const { tracker, stop } = startScopedTracker('measurePeak', false, () => {});
   const finish = (result: Value): PeakMeasurement<Value> => {
     stop();
-    const { ledger, births } = tracker;
-    return { result, peakBytes: births.highestRise, retainedBytes: ledger.bytes - births.adopted.bytes };
+    const { highestRise, risenBytes } = tracker.totals();
+    return { result, peakBytes: highestRise, retainedBytes: risenBytes };
   };
-  return afterWork(work, finish, () => tracker.patches.undo());
+  return afterWork(work, finish, () => tracker.abort());
 }

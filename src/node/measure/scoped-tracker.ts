@@ -4,18 +4,18 @@ import { currentEngine, isSupportedEngine } from '../../tfjs/engine-watch.js';
 import { Tracker } from '../../tracker/tracker.js';
 import { nodeHost } from '../host/node-host.js';
 
-export interface SideTracker {
+export interface ScopedTracker {
   tracker: Tracker;
   /** Stops it. Throws if it met a fault, since its figures are then not to be trusted. */
   stop(): void;
 }
 
 /** A tracker for the length of one API call. It writes no file, and works beside a profiled run or without one. */
-export function startSideTracker(
+export function startScopedTracker(
   caller: string,
   thorough: boolean,
   emit: (record: CaptureRecord) => void,
-): SideTracker {
+): ScopedTracker {
   const engine = currentEngine();
   if (!engine) throw new Error(`${caller} needs TF.js to be loaded first`);
   if (!isSupportedEngine(engine)) throw new Error(`${caller} needs TF.js 3.0 or later`);

@@ -14,7 +14,7 @@ import { applyWhatIfs } from '../../dry-run/what-ifs.js';
 import { currentEngine } from '../../tfjs/engine-watch.js';
 import type { Engine } from '../../tfjs/types.js';
 import { activeSession } from '../active-session.js';
-import { startSideTracker } from '../measure/scoped-tracker.js';
+import { startScopedTracker } from '../measure/scoped-tracker.js';
 import { RunOutput } from '../output/run-output.js';
 import { newDryRun } from './kept-runs.js';
 
@@ -47,16 +47,16 @@ function traceIn(engine: Engine, { model, inputsAt, training, whatIfs, outputDir
   const touched = [model, Object(training?.optimizer)];
   const inputs = inputsAt(setting);
   const outputs = training ? inSandbox(engine, touched, () => outputShapes(engine, model, inputs)) : [];
-  return inSandbox(engine, touched, () => {
+  return inSandbox(engine, touched, (patches) => {
     const settings = outputDir === null ? null : newDryRun(outputDir, setting);
     const sink = settings ? new RunOutput(settings) : inMemory();
-    const { tracker, stop } = startSideTracker('plan', false, (record) => sink.add(record));
+    const { tracker, stop } = startScopedTracker('plan', false, (record) => sink.add(record));
     try {
       const facts = watchFacts(tracker);
       // The optimizer is swapped by compiling with it.
-      const unapplied = applyWhatIfs(tracker, { ...whatIfs, optimizer: null });
+      const unapplied = applyWhatIfs(tracker, patches, { ...whatIfs, optimizer: null });
       const warnings = new Set<string>();
-      watchReads(tracker, () =>
+      watchReads(tracker, patches, () =>
         warnings.add(
           "The model reads tensor values. A dry run makes them up, so its shapes may differ from a real run's.",
         ),
@@ -79,7 +79,7 @@ function traceIn(engine: Engine, { model, inputsAt, training, whatIfs, outputDir
       const trace = traceOf(setting, sink.finish().profile, facts);
       return { ...trace, warnings: [...trace.warnings, ...warnings], folder: settings?.outputDir ?? null };
     } finally {
-      tracker.patches.undo();
+      tracker.abort();
     }
   });
 }

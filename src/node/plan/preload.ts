@@ -37,11 +37,12 @@ function traceThisProcess(settings: RunSettings, request: ScriptRequest, notesFo
     notesSoFar = watchScript(tracker, request, process.cwd(), stop);
     let lastClock = -1;
     const stopIfIdle = (): void => {
-      if (tracker.ledger.clock === lastClock && tracker.recorder.steps > 0) {
+      const { clock } = tracker.totals();
+      if (clock === lastClock && tracker.activity.steps > 0) {
         warnings.push('The script was stopped when it went idle. What it would do later was not traced.');
         stop();
       }
-      lastClock = tracker.ledger.clock;
+      lastClock = clock;
     };
     setInterval(stopIfIdle, IDLE_MS).unref();
   });

@@ -1,6 +1,5 @@
 import util from 'node:util';
 import { messageOf } from '../../core/input-error.js';
-import { isReservedLabel } from '../../core/kept-snapshots.js';
 import type { CaptureRecord, RunEnd } from '../../core/records.js';
 import { createProbe } from '../../probes/probe.js';
 import { isSupportedEngine, whenEngineLoads } from '../../tfjs/engine-watch.js';
@@ -78,25 +77,16 @@ class Session implements ActiveSession {
   }
 
   snapshot(label: string): void {
-    if (!this.#tracker && this.#earlyCalls.length < MAX_EARLY_RECORDS) this.#earlyCalls.push(label);
-    this.#withTracker((tracker) => {
-      tracker.steps.end();
-      tracker.recorder.snapshot(isReservedLabel(label) ? `named:${label}` : label);
-    });
+    if (this.#tracker) this.#tracker.snapshot(label);
+    else if (this.#earlyCalls.length < MAX_EARLY_RECORDS) this.#earlyCalls.push(label);
   }
 
   nameTensor(tensor: object, name: string): void {
-    this.#withTracker((tracker) => isTensor(tensor) && tracker.labels.set(tensor, { name }));
+    if (isTensor(tensor)) this.#tracker?.nameTensor(tensor, name);
   }
 
   pause(): () => void {
-    const patches = this.#tracker?.patches;
-    // The guard brings the ledger up to date, and says whether the tracker is still on.
-    if (!patches?.guard(() => true)) return () => {};
-    patches.active = false;
-    return () => {
-      patches.active = true;
-    };
+    return this.#tracker?.pause() ?? (() => {});
   }
 
   stop(): RunResult | null {
@@ -109,22 +99,15 @@ class Session implements ActiveSession {
   };
 
   readonly #onUncaught = (error: unknown): void => {
-    this.#withTracker((tracker) => {
-      this.#uncaught = messageOf(error);
-      tracker.failures.uncaught(error);
-    });
+    this.#uncaught = this.#guard(() => messageOf(error));
+    this.#tracker?.noteUncaught(error);
   };
-
-  #withTracker(work: (tracker: Tracker) => unknown): void {
-    const tracker = this.#tracker;
-    tracker?.patches.guard(() => work(tracker));
-  }
 
   #guard<Result>(work: () => Result): Result | null {
     try {
       return work();
     } catch (error) {
-      this.#tracker?.patches.undo();
+      this.#tracker?.abort();
       this.#fail(causeOf(error, this.#settings.outputDir));
       return null;
     }
@@ -148,7 +131,7 @@ class Session implements ActiveSession {
     const emit = (record: CaptureRecord): void => this.#record(record);
     const probe = createProbe({ planned, warn: (message) => emit({ type: 'warning', message }) });
     const onFault = (error: unknown): void => this.#fail(causeOf(error, this.#settings.outputDir));
-    // A thorough run reads every stack, and a dry run watches the ledger itself.
+    // A thorough run reads every stack, and a dry run listens to every event.
     const followsRepeats = !thorough && !planned;
     const tracker = new Tracker(engine, nodeHost({ emit, probe, thorough, followsRepeats, onFault }));
     this.#tracker = tracker;
@@ -197,7 +180,7 @@ class Session implements ActiveSession {
     this.#output.add({ type: 'end', ...end });
     const { profile, reportPath } = this.#output.finish();
     if (this.#settings.printsSummary) writeStderr(loadReporting().renderExitSummary(profile, reportPath));
-    return { reportPath, steps: profile.steps, peakBytes: this.#tracker?.ledger.peakBytes ?? 0 };
+    return { reportPath, steps: profile.steps, peakBytes: this.#tracker?.totals().peakBytes ?? 0 };
   }
 
   #closeRun(): void {

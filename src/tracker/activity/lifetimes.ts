@@ -1,26 +1,47 @@
-import { isVariable, type Tensor, type Variable } from '../../tfjs/types.js';
-import { Entry, type TensorBuffer, type TensorNote } from '../ledger/entries.js';
+import { type Engine, isVariable, type Tensor, type Variable } from '../../tfjs/types.js';
+import type { Buffers } from '../buffers/buffers.js';
+import type { FastPath } from '../fast-path.js';
+import { Entry, type TensorBuffer, type TensorNote, VARIABLE_OP } from '../ledger/entries.js';
 import { EntryTable } from '../ledger/entry-table.js';
+import type { Ledger } from '../ledger/ledger.js';
 import { tagIn } from '../ledger/tags.js';
-import type { Tracker } from '../tracker.js';
+import type { Origins } from '../stacks/origins.js';
+import type { Label, Labels } from './labels.js';
+import type { Listeners } from './listener.js';
+import type { Ops } from './ops.js';
+import type { ActivityState } from './state.js';
+import type { Steps } from './steps.js';
 
-const VARIABLE_OP = 'variable';
+interface Parts {
+  engine: Engine;
+  fastPath: FastPath;
+  origins: Origins;
+  ledger: Ledger;
+  buffers: Buffers;
+  state: ActivityState;
+  labels: Labels;
+  steps: Steps;
+  ops: Ops;
+  listeners: Listeners;
+}
 
 /** Enters tensors in the ledger as TF.js makes them, and strikes them out as it disposes them. */
-export class Births {
+export class Lifetimes {
   /** The tensors that were made before tracking began and have been found since, and their bytes. */
   readonly adopted = { tensors: 0, bytes: 0 };
   /** The most that the tensors have come to above what they were when tracking began. */
   highestRise = 0;
-  readonly #tracker: Tracker;
+  /** The highest id of any tensor that the ledger has seen born. */
+  latestId = -1;
+  /** A variable is being disposed for good. `assign` disposes one too, and then tracks it again. */
+  disposingVariable = false;
+  readonly #parts: Parts;
   readonly #entries = new EntryTable();
   /** The entry of the variable that is in the middle of an `assign`. */
   #assigning: Entry | null = null;
-  /** A variable is being disposed for good. `assign` disposes one too, and then tracks it again. */
-  disposingVariable = false;
 
-  constructor(tracker: Tracker) {
-    this.#tracker = tracker;
+  constructor(parts: Parts) {
+    this.#parts = parts;
   }
 
   /** A live tensor's entry. A tensor from before tracking began gets one now. */
@@ -32,45 +53,59 @@ export class Births {
     return this.#entries.get(id);
   }
 
-  isOfVariable(entry: Entry): boolean {
-    return entry.op === VARIABLE_OP;
+  label(tensor: Tensor, label: Label): void {
+    const entry = this.entryOf(tensor);
+    if (entry) this.#parts.labels.set(entry, label);
   }
 
   /** `tensor` is null for a birth that is entered late. */
   born(note: TensorNote, buffer: TensorBuffer, tensor: Tensor | null): Entry {
-    const { engine, calls, labels, steps, ledger, leaks } = this.#tracker;
+    const { engine, ops, state, ledger, listeners } = this.#parts;
     const earlier = this.#assigning;
     this.#assigning = null;
     if (earlier?.id === note.id) return this.#assigned(note, buffer, earlier, tensor);
+    if (note.id > this.latestId) this.latestId = note.id;
     if (tensor && isVariable(tensor)) return this.#variableBorn(tensor, buffer);
-    const isBare = calls.op === null;
-    if (isBare) calls.startBareBirth(engine.state.scopeStack.length, note.shape.length);
-    const origin = calls.origin();
-    const before = ledger.bytes;
-    const entry = new Entry(note, buffer, calls.op ?? '', tagIn(labels.place.tags, steps.phase), origin);
-    this.#enter(entry, tensor);
-    if (ledger.bytes > before) {
-      if (ledger.bytes > calls.highestBytes) calls.highestBytes = ledger.bytes;
+    const isBare = state.op === null;
+    if (isBare) ops.startBareBirth(engine.state.scopeStack.length, note.shape.length);
+    const origin = ops.origin();
+    const entry = new Entry(note, buffer, state.op ?? '', tagIn(state.place.tags, state.phase), origin);
+    const addedBytes = this.#enter(entry, tensor);
+    if (addedBytes > 0) {
+      if (ledger.bytes > ops.highestBytes) ops.highestBytes = ledger.bytes;
       this.highestRise = Math.max(this.highestRise, ledger.bytes - this.adopted.bytes);
       const { line } = origin.stack;
       if (line) {
         line.buffers++;
-        line.allocatedBytes += ledger.bytes - before;
+        line.allocatedBytes += addedBytes;
       }
     }
-    if (tensor) leaks.born(entry, tensor);
-    if (isBare) calls.end();
+    listeners.born(entry, tensor, addedBytes);
+    if (isBare) ops.end();
     return entry;
   }
 
-  /** Called while the tensor's memory is still held, so that a reading taken now counts it. */
+  /** A kernel takes the tensor as an input. */
+  read(entry: Entry): void {
+    const { state, labels, listeners } = this.#parts;
+    if (state.phase === 'forward') labels.noteInput(entry);
+    listeners.read(entry);
+  }
+
+  kept(entry: Entry): void {
+    const { labels, listeners } = this.#parts;
+    entry.origin.escapes = true;
+    labels.noteKept(entry);
+    listeners.kept(entry);
+  }
+
+  /** Called while the tensor's memory is still held. */
   dying(entry: Entry): void {
-    const { ledger, steps, recorder, leaks } = this.#tracker;
-    if (ledger.atPeak) recorder.notePeak();
-    else if (ledger.bytes >= recorder.stepPeakExpected) recorder.readStepPeak();
-    const isAssign = this.isOfVariable(entry) && !this.disposingVariable;
+    const { ledger, steps, listeners } = this.#parts;
+    listeners.beforeDeath();
+    const isAssign = entry.isOfVariable && !this.disposingVariable;
     if (steps.done !== null && !isAssign) steps.beforeDeath(entry);
-    leaks.dying(entry, isAssign);
+    listeners.dying(entry, isAssign);
     if (isAssign) this.#assigning = entry;
     this.#entries.remove(entry);
     ledger.remove(entry);
@@ -87,50 +122,52 @@ export class Births {
   }
 
   #assigned(note: TensorNote, buffer: TensorBuffer, earlier: Entry, variable: Tensor | null): Entry {
-    const { labels, steps, leaks } = this.#tracker;
-    const entry = this.#enter(new Entry(note, buffer, VARIABLE_OP, earlier.tag, earlier.origin), variable);
-    leaks.assigned(entry, earlier);
-    if (steps.phase === 'outside' && labels.hasGradient(entry)) steps.noteAssign();
+    const { labels, steps, listeners } = this.#parts;
+    const entry = new Entry(note, buffer, VARIABLE_OP, earlier.tag, earlier.origin);
+    this.#enter(entry, variable);
+    listeners.assigned(entry, earlier);
+    if (labels.hasGradient(entry)) steps.noteAssign();
     return entry;
   }
 
   #variableBorn(variable: Variable, buffer: TensorBuffer): Entry {
-    const { labels, steps, origins, leaks, repeats } = this.#tracker;
-    repeats.interrupt();
+    const { labels, steps, origins, listeners, fastPath } = this.#parts;
+    fastPath.catchUp();
     if (steps.done !== null) steps.beforeBirth();
     const entry = new Entry(variable, buffer, VARIABLE_OP, labels.forVariable(variable), origins.read());
-    leaks.born(this.#enter(entry, variable), variable);
+    listeners.born(entry, variable, this.#enter(entry, variable));
     return entry;
   }
 
   #adopt(tensor: Tensor): Entry | null {
-    const { engine, labels, origins, ledger, buffers, repeats } = this.#tracker;
+    const { engine, labels, state, origins, buffers, fastPath } = this.#parts;
     // Kernels are also handed bare tensor infos, which TF.js never disposes as tensors.
     if (tensor.isDisposedInternal !== false || !engine.state.tensorInfo.has(tensor.dataId)) return null;
-    // Its birth may be among the events that are yet to be caught up on.
-    if (repeats.replay) return null;
-    repeats.interrupt();
-    const before = ledger.bytes;
+    // Its birth may be among the events that are yet to be replayed.
+    if (fastPath.isReplaying) return null;
+    fastPath.catchUp();
     const [op, tag] = isVariable(tensor)
       ? [VARIABLE_OP, labels.forVariable(tensor)]
-      : ['tensor', labels.nowhere.tags.outside];
-    const entry = this.#enter(new Entry(tensor, buffers.of(tensor, null), op, tag, origins.unknown), tensor);
+      : ['tensor', state.nowhere.tags.outside];
+    const entry = new Entry(tensor, buffers.of(tensor, null), op, tag, origins.unknown);
     this.adopted.tensors++;
-    this.adopted.bytes += ledger.bytes - before;
+    this.adopted.bytes += this.#enter(entry, tensor);
     return entry;
   }
 
-  #enter(entry: Entry, tensor: Tensor | null): Entry {
-    const { ledger, buffers, repeats } = this.#tracker;
+  /** Returns the bytes that it adds to the ledger. */
+  #enter(entry: Entry, tensor: Tensor | null): number {
+    const { ledger, buffers, fastPath } = this.#parts;
+    const before = ledger.bytes;
     this.#entries.add(entry);
     ledger.add(entry);
     const imaginary = tensor?.dtype === 'complex64' ? buffers.imaginaryOf(tensor) : null;
     if (imaginary) {
-      repeats.interrupt();
+      fastPath.catchUp();
       entry.imaginaryPart = new Entry(entry, imaginary, entry.op, entry.tag, entry.origin);
       entry.imaginaryPart.partOf = entry;
       ledger.add(entry.imaginaryPart);
     }
-    return entry;
+    return ledger.bytes - before;
   }
 }

@@ -1,7 +1,23 @@
-import type { Phase, StepKind } from '../../core/records.js';
+import type { StepKind } from '../../core/records.js';
+import type { Engine } from '../../tfjs/types.js';
+import type { TrackerHost } from '../host.js';
 import type { Entry } from '../ledger/entries.js';
-import type { Leave } from '../repeats/feed.js';
-import type { Tracker } from '../tracker.js';
+import type { Ledger } from '../ledger/ledger.js';
+import type { Labels } from './labels.js';
+import type { Listeners } from './listener.js';
+import type { ActivityState } from './state.js';
+
+/** Ends what the start of a call began. */
+export type Leave = (threw: boolean) => void;
+
+interface Parts {
+  engine: Engine;
+  host: TrackerHost;
+  ledger: Ledger;
+  state: ActivityState;
+  labels: Labels;
+  listeners: Listeners;
+}
 
 /** How long a step whose work is done stays open in a program that has gone idle. */
 const IDLE_CLOSE_MS = 400;
@@ -11,13 +27,9 @@ const IDLE_CLOSE_MS = 400;
  * It ends at the next sign of other work: a birth, or the death of a tensor that is older than the step.
  */
 export class Steps {
-  phase: Phase = 'outside';
   /** The kind of the step whose work is done, and that has yet to end. */
   done: StepKind | null = null;
-  /** The gradient calls that are running. */
-  gradientCalls = 0;
-  readonly #tracker: Tracker;
-  #isOpen = false;
+  readonly #parts: Parts;
   #hasBegun = false;
   #hasTrained = false;
   #isManual = false;
@@ -28,59 +40,61 @@ export class Steps {
   /** The ledger's clock when the last step ended, or the first began. */
   #startClock = 0;
 
-  constructor(tracker: Tracker) {
-    this.#tracker = tracker;
-  }
-
-  /** The number of the step under way, or null between steps. */
-  get current(): number | null {
-    return this.#isOpen ? this.#tracker.recorder.steps + 1 : null;
+  constructor(parts: Parts) {
+    this.#parts = parts;
   }
 
   /** Enters the forward pass of a gradient call. A call inside another belongs to the outer one's phase. */
   beginGradients(): { beginBackward(): void; end: Leave } {
-    const { recorder } = this.#tracker;
-    const outer = this.phase;
+    const { state, listeners, ledger } = this.#parts;
+    const outer = state.phase;
     const isOutermost = outer === 'outside';
-    if (isOutermost) this.#open();
+    if (isOutermost) {
+      this.#beforePass(true);
+      this.#open();
+    }
     this.#hasTrained = true;
-    this.phase = 'forward';
-    this.gradientCalls++;
+    state.phase = 'forward';
+    state.gradientCalls++;
+    const { clock } = ledger;
     return {
       beginBackward: () => {
-        if (isOutermost) recorder.endPhase('forward');
-        this.phase = 'backward';
+        if (isOutermost) listeners.phaseEnded('forward');
+        state.phase = 'backward';
       },
       end: (threw) => {
-        this.gradientCalls--;
-        this.phase = outer;
+        state.gradientCalls--;
+        state.phase = outer;
+        if (threw) listeners.gradientsFailed(clock);
         if (!isOutermost || threw) return;
         this.#hasGradients = true;
-        recorder.endPhase('backward');
+        listeners.phaseEnded('backward');
       },
     };
   }
 
   beginUpdate(): Leave | undefined {
-    if (this.phase !== 'outside') return undefined;
+    const { state } = this.#parts;
+    if (state.phase !== 'outside') return undefined;
     if (this.#updatesByHand) this.done = null;
     this.#open();
     this.#hasTrained = true;
-    this.phase = 'update';
+    state.phase = 'update';
     return (threw) => {
-      this.phase = 'outside';
+      state.phase = 'outside';
       if (!threw) this.#finishWork('train', false);
     };
   }
 
   /** A whole model's pass is a step of its own, until the program is seen to train. */
   beginInference(isWholeModel: boolean): Leave | undefined {
-    if (this.phase !== 'outside') return undefined;
+    const { state } = this.#parts;
+    if (state.phase !== 'outside') return undefined;
+    this.#beforePass(false);
     const end = isWholeModel ? this.beginPrediction() : undefined;
-    if (!end) this.end();
-    this.phase = 'forward';
+    state.phase = 'forward';
     return (threw) => {
-      this.phase = 'outside';
+      state.phase = 'outside';
       end?.(threw);
     };
   }
@@ -92,14 +106,14 @@ export class Steps {
     return (threw) => {
       if (threw) return;
       this.#open();
-      this.#tracker.recorder.endPhase('forward');
+      this.#parts.listeners.phaseEnded('forward');
       this.#finishWork('predict', false);
     };
   }
 
   /** A weight that has a gradient was assigned to. */
   noteAssign(): void {
-    if (this.phase === 'outside' && this.#hasGradients) this.#finishWork('train', true);
+    if (this.#parts.state.phase === 'outside' && this.#hasGradients) this.#finishWork('train', true);
   }
 
   beforeBirth(): void {
@@ -109,14 +123,15 @@ export class Steps {
   beforeDeath(entry: Entry): void {
     if (entry.born > this.#startClock) return;
     // The first step's batch is older than the step, and is freed by the scope around it.
-    const { recorder, engine } = this.#tracker;
-    if (recorder.steps > 0 || engine.state.scopeStack.length === 0) this.end();
+    const { state, engine } = this.#parts;
+    if (state.steps > 0 || engine.state.scopeStack.length === 0) this.end();
   }
 
   /** The program marks its own steps from here on. */
   mark(): void {
+    const { state } = this.#parts;
     // The first mark may come just after a step that was found unaided, and means that same step.
-    const wasFound = !this.#isManual && !this.#isOpen && this.#tracker.recorder.steps > 0;
+    const wasFound = !this.#isManual && !state.isInStep && state.steps > 0;
     this.#isManual = true;
     if (wasFound) return;
     this.done = null;
@@ -126,39 +141,45 @@ export class Steps {
   }
 
   endIfIdle(): void {
-    if (this.#tracker.host.now() - this.#doneAtMs >= IDLE_CLOSE_MS) this.end();
+    if (this.#parts.host.now() - this.#doneAtMs >= IDLE_CLOSE_MS) this.end();
   }
 
   /** Ends the step whose work is done, if there is one. */
   end(): void {
     const kind = this.done;
     if (kind === null) return;
-    const { ledger, recorder, labels } = this.#tracker;
-    recorder.notePeak();
+    const { ledger, state, labels, listeners } = this.#parts;
+    listeners.atStepEdge();
     for (const entry of ledger.bornAfter(this.#startClock)) labels.noteOutlived(entry);
     this.done = null;
-    this.#isOpen = false;
     this.#hasGradients = false;
     this.#updatesByHand = false;
     this.#startClock = ledger.clock;
-    recorder.endStep(kind);
+    state.isInStep = false;
+    state.steps++;
+    listeners.stepEnded(kind);
+  }
+
+  #beforePass(trains: boolean): void {
+    this.end();
+    this.#parts.listeners.passBeginning(trains);
   }
 
   #open(): void {
     this.end();
-    const { recorder, ledger } = this.#tracker;
-    recorder.notePeak();
-    this.#isOpen = true;
+    const { state, listeners, ledger } = this.#parts;
+    listeners.atStepEdge();
+    state.isInStep = true;
     if (this.#hasBegun) return;
     this.#hasBegun = true;
     this.#startClock = ledger.clock;
-    recorder.beginFirstStep();
+    listeners.firstStepBegan();
   }
 
   #finishWork(kind: StepKind, byHand: boolean): void {
     if (this.#isManual) return;
     this.done = kind;
     this.#updatesByHand = byHand;
-    this.#doneAtMs = this.#tracker.host.now();
+    this.#doneAtMs = this.#parts.host.now();
   }
 }

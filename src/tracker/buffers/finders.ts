@@ -3,7 +3,7 @@
 import { bytesPerElement } from '../../tfjs/native-views.js';
 import type { CpuBackend, Tensor, TensorInfo, WasmBackend } from '../../tfjs/types.js';
 import { TensorBuffer } from '../ledger/entries.js';
-import type { Stamps } from './data-id-map.js';
+import type { DataIdMap } from './data-id-map.js';
 
 export interface BufferFinder {
   device: string;
@@ -13,8 +13,13 @@ export interface BufferFinder {
   findImaginary?(tensor: Tensor): TensorBuffer | null;
   /** The input of the running op that a new tensor is a view of. */
   viewedBy?(tensor: Tensor): TensorInfo | null;
-  /** Whether the running op's outputs are views may differ between two steps with the same ops and shapes. */
-  readonly needsCare?: boolean;
+  /**
+   * Whether the running op could make a view in one step and a copy in another with the same ops and shapes.
+   * `isFixed` says whether an input is sure to be the same tensor, or its successor, in each step.
+   */
+  mayViewDiffer?(isFixed: (input: TensorInfo | undefined) => boolean): boolean;
+  /** What a new tensor shares cannot be told from the ops and the shapes before it. */
+  readonly isUnpredictable?: boolean;
   /** For data that began off its device: whether it still is, and whether that is because its array is shared. */
   isOffDevice?(dataId: object, dtype: string): boolean;
   sharesArray?(dataId: object): boolean;
@@ -43,15 +48,15 @@ export function wasmFinder(backend: WasmBackend, device: string): BufferFinder {
 }
 
 /** The cpu backend's values are typed arrays, so what they share can be seen. */
-export function cpuFinder(backend: CpuBackend, device: string, stamps: Stamps): BufferFinder {
+export function cpuFinder(backend: CpuBackend, device: string, dataIds: DataIdMap): BufferFinder {
   const bufferOf = ({ dataId }: TensorInfo): TensorBuffer => {
     const values = backend.data.data.get(dataId)?.values;
     if (!values) return new TensorBuffer(0, device);
     const memory = ArrayBuffer.isView(values) ? values.buffer : values;
-    let buffer = stamps.get(memory);
+    let buffer = dataIds.get(memory);
     if (!buffer) {
       buffer = new TensorBuffer(Array.isArray(memory) ? stringBytes(memory) : memory.byteLength, device);
-      stamps.set(memory, buffer);
+      dataIds.set(memory, buffer);
     }
     return buffer;
   };
@@ -59,6 +64,8 @@ export function cpuFinder(backend: CpuBackend, device: string, stamps: Stamps): 
     dtype === 'complex64' ? backend.data.data.get(dataId)?.complexTensorInfos : undefined;
   return {
     device,
+    // It adopts the program's own arrays, which may be parts of one another.
+    isUnpredictable: true,
     find: (tensor) => bufferOf(partsOf(tensor)?.real ?? tensor),
     findImaginary(tensor) {
       const parts = partsOf(tensor);

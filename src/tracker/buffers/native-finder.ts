@@ -1,17 +1,17 @@
 import { bytesPerElement, READS_SETTINGS, VIEW_RULES } from '../../tfjs/native-views.js';
-import {
-  isTensor,
-  isVariable,
-  type NativeBackend,
-  type NativeOpAttr,
-  type Tensor,
-  type TensorInfo,
-} from '../../tfjs/types.js';
+import type { Engine, NativeBackend, NativeOpAttr, Tensor, TensorInfo } from '../../tfjs/types.js';
 import { TensorBuffer } from '../ledger/entries.js';
-import type { Kind } from '../repeats/feed.js';
-import { uninlined } from '../repeats/uninlined.js';
-import type { Tracker } from '../tracker.js';
+import type { Ledger } from '../ledger/ledger.js';
+import type { DataIdMap } from './data-id-map.js';
 import { type BufferFinder, stringBytes } from './finders.js';
+
+interface Parts {
+  engine: Engine;
+  ledger: Ledger;
+  dataIds: DataIdMap;
+  /** Called before TensorFlow is given an array. Says whether it will use the array where it lies, with no copy. */
+  beforeUpload(values: ArrayBufferView): boolean;
+}
 
 /** A smaller array is always copied, and is too small to foresee a crash by. */
 const SMALLEST_WATCHED_UPLOAD = 256;
@@ -20,58 +20,21 @@ const NONE: never[] = [];
 /** The binding hides addresses, so views are told by the op that made them. */
 export class NativeFinder implements BufferFinder {
   readonly device: string;
+  /** The op whose outputs are being born. A tensor that is born while `inputs` is null holds values from JavaScript. */
+  readonly running: { op: string; inputs: TensorInfo[] | null } = { op: '', inputs: null };
   readonly #backend: NativeBackend;
-  readonly #tracker: Tracker;
+  readonly #parts: Parts;
   readonly #usesGpu: boolean;
   readonly #sharedArrays = new WeakSet<object>();
-  /** The op whose outputs are being born. A tensor that is born at another time holds values from JavaScript. */
-  readonly #running: { op: string; inputs: TensorInfo[] | null } = { op: '', inputs: null };
   /** Of the latest op whose rule reads them. */
   #attrs: NativeOpAttr[] = NONE;
   #indices: (ArrayLike<number> | null)[] = NONE;
 
-  constructor(backend: NativeBackend, device: string, tracker: Tracker, started: Kind<[]>) {
+  constructor(backend: NativeBackend, device: string, parts: Parts) {
     this.device = device;
     this.#backend = backend;
-    this.#tracker = tracker;
+    this.#parts = parts;
     this.#usesGpu = backend.isUsingGpuDevice === true;
-    const { patches, cursor } = tracker;
-    const running = this.#running;
-    const begin = uninlined((attrs: NativeOpAttr[], inputs: TensorInfo[]) => this.#begin(started, attrs, inputs));
-    patches.replace(backend, 'executeSingleOutput', (execute) => (op, attrs, inputs) => {
-      running.op = op;
-      running.inputs = inputs;
-      if (!cursor.passes(started, op)) begin(attrs, inputs);
-      try {
-        return execute.call(backend, op, attrs, inputs);
-      } finally {
-        running.inputs = null;
-      }
-    });
-    patches.replace(backend, 'executeMultipleOutputs', (execute) => (op, attrs, inputs, outputs) => {
-      running.op = op;
-      running.inputs = inputs;
-      if (!cursor.passes(started, op)) begin(attrs, inputs);
-      try {
-        return execute.call(backend, op, attrs, inputs, outputs);
-      } finally {
-        running.inputs = null;
-      }
-    });
-    patches.replace(backend, 'getInputTensorIds', (upload) => (inputs) => {
-      // A SavedModel or a summary writer is taking them.
-      if (running.inputs === null) this.#beforeOtherUse(inputs);
-      return upload.call(backend, inputs);
-    });
-  }
-
-  get needsCare(): boolean {
-    const { op, inputs } = this.#running;
-    if (!inputs || !VIEW_RULES.has(op)) return false;
-    // An old input may be another in the next step.
-    const [input] = inputs;
-    const isFixed = isTensor(input) && (input.id > this.#tracker.cursor.earlierBase || isVariable(input));
-    return READS_SETTINGS.has(op) || !isFixed;
   }
 
   find(tensor: Tensor, isNew: boolean): TensorBuffer {
@@ -83,9 +46,9 @@ export class NativeFinder implements BufferFinder {
       dtype === 'string' ? this.#stringBytes(tensor) : size * bytesPerElement(dtype),
       this.device,
     );
-    const isOutput = this.#running.inputs !== null;
+    const isOutput = this.running.inputs !== null;
     // Outside a kernel it may also be a SavedModel's output.
-    const isSure = isNew && (isOutput || this.#tracker.engine.state.kernelDepth > 0);
+    const isSure = isNew && (isOutput || this.#parts.engine.state.kernelDepth > 0);
     const isInJavaScript = isSure ? !isOutput : this.#valuesOf(tensor.dataId) !== null;
     buffer.offDevice = isInJavaScript || this.#staysOnHost(dtype);
     buffer.mayBeShared = isInJavaScript && buffer.bytes >= SMALLEST_WATCHED_UPLOAD;
@@ -93,11 +56,16 @@ export class NativeFinder implements BufferFinder {
   }
 
   viewedBy(tensor: Tensor): TensorInfo | null {
-    const { op, inputs } = this.#running;
+    const { op, inputs } = this.running;
     const input = inputs?.[0];
     const rule = input && VIEW_RULES.get(op);
     if (!rule || tensor.size === 0) return null;
     return rule(input, tensor, { inputs, attrs: this.#attrs, indices: this.#indices }) ? input : null;
+  }
+
+  mayViewDiffer(isFixed: (input: TensorInfo | undefined) => boolean): boolean {
+    const { op, inputs } = this.running;
+    return inputs !== null && VIEW_RULES.has(op) && (READS_SETTINGS.has(op) || !isFixed(inputs[0]));
   }
 
   isOffDevice(dataId: object, dtype: string): boolean {
@@ -108,61 +76,40 @@ export class NativeFinder implements BufferFinder {
     return this.#sharedArrays.has(dataId);
   }
 
-  #begin(started: Kind<[]>, attrs: NativeOpAttr[], inputs: TensorInfo[]): void {
-    const { patches, feed, repeats } = this.#tracker;
-    if (!patches.active) return;
-    const { op } = this.#running;
-    // It does nothing to the ledger, and only has to be the same in a repeat.
-    if (repeats.follower || repeats.rehearsal) feed.send(started, op);
-    try {
-      if (READS_SETTINGS.has(op)) {
-        this.#attrs = attrs;
-        // They are read now, since running the op takes the values out of JavaScript.
-        this.#indices = inputs.map((input) => this.#indicesOf(input));
-        repeats.rehearsal?.takeCare();
-      }
-      for (const input of inputs) this.#beforeUse(input);
-    } catch (error) {
-      this.#tracker.fault(error);
-    }
+  /** Called before the running op runs, which takes its inputs' values out of JavaScript. Says whether its rule reads any. */
+  noteSettings(attrs: NativeOpAttr[], inputs: TensorInfo[]): boolean {
+    if (!READS_SETTINGS.has(this.running.op)) return false;
+    this.#attrs = attrs;
+    this.#indices = inputs.map((input) => this.#indicesOf(input));
+    return true;
   }
 
-  #beforeOtherUse(inputs: TensorInfo[]): void {
-    this.#tracker.patches.shield(() => {
-      for (const input of inputs) this.#beforeUse(input);
-    });
-  }
-
-  /** An op's input is uploaded if it is still in JavaScript. */
-  #beforeUse(input: TensorInfo): void {
-    const { repeats, ledger } = this.#tracker;
-    if (!input.dataId || this.#staysOnHost(input.dtype)) return;
-    if (repeats.follower) {
-      // The ledger learns of it when it catches up.
-      this.#willShare(input);
-      return;
-    }
+  /**
+   * TensorFlow is about to take an input, and to upload it if it is still in JavaScript. Says whether the outcome went by
+   * the array's address, and so may differ in a step that is otherwise the same.
+   */
+  noteUse(input: TensorInfo): boolean {
     const buffer = this.#bufferOf(input);
-    if (!buffer?.offDevice || buffer.isShared) return;
-    if (buffer.bytes >= SMALLEST_WATCHED_UPLOAD) {
-      repeats.rehearsal?.takeCare();
-      buffer.isShared = this.#willShare(input);
-      if (buffer.isShared || !this.#valuesOf(input.dataId)) return;
-    }
-    ledger.place(buffer, this.device, false);
+    if (!buffer?.offDevice || buffer.isShared || this.#staysOnHost(input.dtype)) return false;
+    const isWatched = buffer.bytes >= SMALLEST_WATCHED_UPLOAD;
+    if (isWatched) buffer.isShared = this.noteSharing(input);
+    const isCopied = !isWatched || (!buffer.isShared && this.#valuesOf(input.dataId) !== null);
+    if (isCopied) this.#parts.ledger.place(buffer, this.device, false);
+    return isWatched;
   }
 
-  /** An array that TensorFlow shares stays JavaScript's. */
-  #willShare({ dataId }: TensorInfo): boolean {
-    const values = this.#valuesOf(dataId);
+  /** The part of `noteUse` that needs no ledger. An array that TensorFlow shares stays JavaScript's. */
+  noteSharing({ dataId, dtype }: TensorInfo): boolean {
+    const values = dataId && !this.#staysOnHost(dtype) ? this.#valuesOf(dataId) : null;
     if (!ArrayBuffer.isView(values) || values.byteLength < SMALLEST_WATCHED_UPLOAD) return false;
-    const isShared = this.#tracker.failures.beforeUpload(values);
+    const isShared = this.#parts.beforeUpload(values);
     if (isShared) this.#sharedArrays.add(dataId);
     return isShared;
   }
 
+  /** Some kernels pass the binding a bare number, which has no `dataId`. */
   #bufferOf({ dataId }: TensorInfo): TensorBuffer | undefined {
-    return dataId && this.#tracker.buffers.tiedTo(dataId);
+    return dataId && this.#parts.dataIds.get(dataId);
   }
 
   #staysOnHost(dtype: string): boolean {

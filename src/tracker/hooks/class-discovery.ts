@@ -1,6 +1,15 @@
 // TF.js's exports cannot be patched and its engine knows no layer, so its classes are found in two other ways.
 import { rootPrototypeOf, trapNewField } from '../../tfjs/field-traps.js';
-import type { Tracker } from '../tracker.js';
+import type { GraphHooks } from './graphs.js';
+import type { LayerHooks } from './layers.js';
+import type { OptimizerHooks } from './optimizers.js';
+import type { HookParts } from './parts.js';
+
+interface ClassHooks {
+  layers: LayerHooks;
+  optimizers: OptimizerHooks;
+  graphs: GraphHooks;
+}
 
 type Exports = Record<string, { prototype?: object } | undefined>;
 
@@ -30,12 +39,11 @@ const LAYERS_FLAG = 'TOPOLOGICAL_SORT_CACHE_MAX_ENTRIES';
  * while some copy is not accounted for.
  */
 export class ClassDiscovery {
-  readonly #tracker: Tracker;
+  readonly #parts: HookParts;
   readonly #families: Family[];
 
-  constructor(tracker: Tracker) {
-    this.#tracker = tracker;
-    const { layers, optimizers, graphs } = tracker;
+  constructor(parts: HookParts, { layers, optimizers, graphs }: ClassHooks) {
+    this.#parts = parts;
     const hookOptimizer = (prototype: object): void => optimizers.hookClass(prototype);
     const hookLayer = (prototype: object): void => layers.hookClass(prototype);
     this.#families = [
@@ -68,11 +76,11 @@ export class ClassDiscovery {
   }
 
   start(): void {
-    const { patches, engine } = this.#tracker;
+    const { patches, engine } = this.#parts;
     patches.onUndo(() => {
       for (const family of this.#families) this.#removeTraps(family);
     });
-    patches.beside(engine.ENV, 'registerFlag', (_environment, [flag]) => {
+    patches.wrap(engine.ENV, 'registerFlag', (_environment, [flag]) => {
       for (const family of this.#families.filter((family) => family.flag === flag)) {
         family.copiesLoaded++;
         this.#updateTraps(family);
@@ -84,7 +92,7 @@ export class ClassDiscovery {
 
   /** This also finds the classes of objects that were made before tracking began. */
   searchPackages(): void {
-    const packages = this.#tracker.host.loadedPackages() as Exports[];
+    const packages = this.#parts.host.loadedPackages() as Exports[];
     for (const family of this.#families) {
       for (const exports of packages) {
         // Own keys only: Node warns of a missing one on a package that is still loading.
@@ -102,7 +110,7 @@ export class ClassDiscovery {
   }
 
   #updateTraps(family: Family): void {
-    const { patches, engine } = this.#tracker;
+    const { patches, engine } = this.#parts;
     if (family.listedCount >= Math.max(1, family.copiesLoaded)) {
       this.#removeTraps(family);
     } else if (family.removeTraps.length === 0) {
@@ -116,7 +124,7 @@ export class ClassDiscovery {
       };
       const root = rootPrototypeOf(engine);
       family.removeTraps = family.fields.map((field) =>
-        trapNewField(root, field, (instance) => patches.guard(() => found(instance))),
+        trapNewField(root, field, (instance) => patches.runSynced(() => found(instance))),
       );
     }
   }

@@ -1,61 +1,74 @@
 import type { Engine, Tensor } from '../../tfjs/types.js';
-import type { Place } from '../activity/labels.js';
-import type { Stretch } from '../activity/ops.js';
-import type { Leave } from '../repeats/feed.js';
+import type { Routine } from '../activity/routines.js';
+import type { Place } from '../activity/state.js';
+import type { Leave } from '../activity/steps.js';
+import type { Entry } from '../ledger/entries.js';
+import type { Tag } from '../ledger/tags.js';
 import { hashText } from '../stacks/signatures.js';
-import type { Tracker } from '../tracker.js';
+import type { HookParts } from './parts.js';
 
 /** A custom gradient's tensors go to the line of the gradient call too. */
-const BACKWARD: Stretch = { hash: hashText('backward'), isPlain: true, callsBack: true };
+const BACKWARD: Routine = { hash: hashText('backward'), isPlain: true, callsBack: true };
 
-function hookPasses(engine: Engine, tracker: Tracker): void {
-  const { patches, feed, steps, labels, calls, ledger, leaks } = tracker;
+export type NameGradient = (gradient: Tensor, of: Tensor) => void;
+
+/** Gives the function that names a tensor as a weight's gradient. */
+export function gradientNamer({ cursor, feed, handlers, lifetimes, labels }: HookParts): NameGradient {
+  const found = handlers.define((entry: Entry, weight: Tag) => labels.noteGradient(entry, weight));
+  return (gradient, of) => {
+    if (cursor.passesTensor(found, gradient.id)) return;
+    const weight = (feed.expected ? lifetimes.find(of.id) : lifetimes.entryOf(of))?.tag;
+    if (weight && weight.name !== null) feed.about(found, gradient, weight);
+  };
+}
+
+function hookPasses(
+  { engine, patches, feed, handlers, steps, state, ops }: HookParts,
+  nameGradient: NameGradient,
+): void {
   let pass: { beginBackward(): void } | null = null;
-  const began = feed.defineCall((): Leave => {
-    const outer = { pass, place: labels.place };
+  const began = handlers.defineCall((): Leave => {
+    const outer = { pass, place: state.place };
     const current = steps.beginGradients();
-    const { clock } = ledger;
-    let endStretch: (() => void) | undefined;
+    let endRoutine: (() => void) | undefined;
     pass = {
       beginBackward() {
         current.beginBackward();
-        endStretch = calls.beginStretch(BACKWARD);
+        endRoutine = ops.beginRoutine(BACKWARD);
       },
     };
     return (threw) => {
-      endStretch?.();
+      endRoutine?.();
       pass = outer.pass;
-      labels.place = outer.place;
+      state.place = outer.place;
       current.end(threw);
-      if (threw) leaks.noteStranded(clock);
     };
   });
-  patches.beside(engine, 'gradients', (_engine, args) => {
+  patches.wrap(engine, 'gradients', (_engine, args) => {
     const leave = feed.enter(began, null);
     return (result, threw) => {
       const grads = (result as ReturnType<Engine['gradients']> | undefined)?.grads;
       (args[1] as Tensor[]).forEach((weight, at) => {
         const gradient = grads?.[at];
-        if (gradient) labels.noteGradient(gradient, weight);
+        if (gradient) nameGradient(gradient, weight);
       });
       leave(result, threw);
     };
   });
   // The tape stops once the forward pass has freed its temporaries.
-  const tapeEnded = feed.define(() => pass?.beginBackward());
+  const tapeEnded = handlers.define(() => pass?.beginBackward());
   const afterTape = (): void => void feed.send(tapeEnded, null);
-  patches.beside(engine, 'endTape', () => afterTape);
+  patches.wrap(engine, 'endTape', () => afterTape);
 }
 
-function hookTapeNodes(engine: Engine, tracker: Tracker): void {
-  const { patches, cursor, feed, labels } = tracker;
+function hookTapeNodes({ engine, patches, cursor, feed, handlers, state }: HookParts): void {
   /** By position on the tape. */
   const places: Place[] = [];
-  const added = feed.define((at: number) => {
-    places[at] = labels.place;
+  const added = handlers.define((at: number) => {
+    places[at] = state.place;
   });
-  const reached = feed.define((at: number) => {
-    labels.place = places[at] ?? labels.nowhere;
+  const reached = handlers.define((at: number) => {
+    state.place = places[at] ?? state.nowhere;
   });
   patches.replace(engine, 'addTapeNode', (add) => (...args) => {
     add.apply(engine, args);
@@ -73,7 +86,7 @@ function hookTapeNodes(engine: Engine, tracker: Tracker): void {
 }
 
 /** Finds the forward and backward passes, each weight's gradient, and the layer that each backward op is for. */
-export function hookGradients(engine: Engine, tracker: Tracker): void {
-  hookPasses(engine, tracker);
-  hookTapeNodes(engine, tracker);
+export function hookGradients(parts: HookParts, nameGradient: NameGradient): void {
+  hookPasses(parts, nameGradient);
+  hookTapeNodes(parts);
 }

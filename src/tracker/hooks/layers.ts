@@ -1,13 +1,15 @@
 import { isRootPrototype, rootPrototypeOf } from '../../tfjs/field-traps.js';
 import type { AfterCall } from '../../tfjs/patches.js';
 import { isTensor, type Layer, type LayerWeight } from '../../tfjs/types.js';
-import { newPlace, type Place } from '../activity/labels.js';
-import type { Stretch } from '../activity/ops.js';
-import type { Leave } from '../repeats/feed.js';
+import type { Routine } from '../activity/routines.js';
+import { newPlace, type Place } from '../activity/state.js';
+import type { Leave } from '../activity/steps.js';
 import { hashText } from '../stacks/signatures.js';
-import type { Tracker } from '../tracker.js';
+import type { OptimizerHooks } from './optimizers.js';
+import type { HookParts } from './parts.js';
+import { hookTfjsLeaks } from './tfjs-leaks.js';
 
-type LayerPlace = Place & Stretch;
+type LayerPlace = Place & Routine;
 
 type Hook = (layer: Layer, args: unknown[]) => AfterCall | undefined;
 
@@ -19,32 +21,35 @@ function valuesIn(input: unknown): unknown[] {
 
 /** Finds layers, their weights, and a model's passes. */
 export class LayerHooks {
-  readonly #tracker: Tracker;
+  readonly #parts: HookParts;
+  readonly #optimizers: OptimizerHooks;
   readonly #hooked = new WeakSet<object>();
   readonly #places = new WeakMap<Layer, LayerPlace>();
   readonly #namedModels = new WeakSet<Layer>();
-  /** Those that a step may run, and those that it does not. */
+  /** By method. These may run in every step, and so go through the feed. */
   readonly #stepHooks: Record<string, Hook>;
+  /** These are rare, and so can afford to bring the ledger up to date. */
   readonly #hooks: Record<string, Hook>;
   #running: Layer | null = null;
   #isInSymbolicApply = false;
 
-  constructor(tracker: Tracker) {
-    this.#tracker = tracker;
-    const { feed, repeats } = tracker;
-    const passBegan = feed.defineCall((model: Layer) => {
+  constructor(parts: HookParts, optimizers: OptimizerHooks) {
+    this.#optimizers = optimizers;
+    this.#parts = parts;
+    const { feed, handlers, fastPath } = parts;
+    const passBegan = handlers.defineCall((model: Layer) => {
       if (!this.#namedModels.has(model)) this.#nameWeights(model);
-      return tracker.steps.beginInference(true);
+      return parts.steps.beginInference(true);
     });
     const predict: Hook = (model) => feed.enter(passBegan, model);
-    const applied = feed.defineCall((layer: Layer, hasData: boolean) => this.#apply(layer, hasData));
-    const trainingPrepared = feed.defineCall((model: Layer) => () => this.#prepareTraining(model));
-    const noteCaller: Hook = () => void tracker.origins.noteCaller();
-    const noteTrainer: Hook = () => void tracker.origins.noteTrainer();
+    const applied = handlers.defineCall((layer: Layer, hasData: boolean) => this.#apply(layer, hasData));
+    const trainingPrepared = handlers.defineCall((model: Layer) => () => this.#prepareTraining(model));
+    const noteCaller: Hook = () => void parts.origins.noteCaller();
+    const noteTrainer: Hook = () => void this.#noteTrainer();
     this.#stepHooks = {
       apply: (layer, args) => {
         const hasData = isTensor(Array.isArray(args[0]) ? args[0][0] : args[0]);
-        if (!hasData) repeats.interrupt();
+        if (!hasData) fastPath.catchUp();
         return feed.enter(applied, layer, hasData);
       },
       predictLoop: predict,
@@ -70,12 +75,12 @@ export class LayerHooks {
     if (isRootPrototype(prototype) || this.#hooked.has(prototype)) return;
     this.#hooked.add(prototype);
     for (const [method, hook] of Object.entries(this.#hooks)) {
-      if (Object.hasOwn(prototype, method)) this.#tracker.patches.around(prototype, method, hook);
+      if (Object.hasOwn(prototype, method)) this.#parts.patches.wrapSynced(prototype, method, hook);
     }
     for (const [method, hook] of Object.entries(this.#stepHooks)) {
-      if (Object.hasOwn(prototype, method)) this.#tracker.patches.beside(prototype, method, hook);
+      if (Object.hasOwn(prototype, method)) this.#parts.patches.wrap(prototype, method, hook);
     }
-    this.#tracker.leaks.watchLayerClass(prototype);
+    hookTfjsLeaks(prototype, this.#parts);
     this.hookClass(Object.getPrototypeOf(prototype));
   }
 
@@ -93,10 +98,10 @@ export class LayerHooks {
 
   #apply(layer: Layer, hasData: boolean): Leave | undefined {
     if (this.#running === layer) return undefined;
-    const { labels, steps, origins, recorder, ledger, calls, leaks } = this.#tracker;
-    const outer = { place: labels.place, layer: this.#running };
+    const { state, steps, origins, listeners, ops, nonTensors } = this.#parts;
+    const outer = { place: state.place, layer: this.#running };
     const isFirstSymbolic = !hasData && !this.#isInSymbolicApply;
-    if (isFirstSymbolic) leaks.buildups.noteSymbolicApply(layer);
+    if (isFirstSymbolic) nonTensors.noteSymbolicApply(layer);
     this.#isInSymbolicApply ||= isFirstSymbolic;
     const isModel = layer.layers !== undefined;
     // A model that is applied to symbols is becoming part of another, and its name goes before its layers' from now on.
@@ -104,16 +109,16 @@ export class LayerHooks {
     if (isModel && !this.#namedModels.has(layer)) this.#nameWeights(layer);
     const endPass = hasData ? steps.beginInference(isModel) : undefined;
     const place = isModel ? this.#places.get(layer) : this.#placeOf(layer, outer.place.layer);
-    if (place) labels.place = place;
+    if (place) state.place = place;
     origins.signatures.enter(place?.hash ?? 0);
-    const endStretch = hasData && place && !isModel ? calls.beginStretch(place) : undefined;
+    const endRoutine = hasData && place && !isModel ? ops.beginRoutine(place) : undefined;
     this.#running = layer;
     return (threw) => {
       if (isFirstSymbolic) this.#isInSymbolicApply = false;
-      endStretch?.();
-      if (hasData && place && !isModel) recorder.anatomy.endLayer(place.layer, ledger.bytes);
+      endRoutine?.();
+      if (hasData && place && !isModel) listeners.layerEnded(place.layer);
       origins.signatures.leave();
-      labels.place = outer.place;
+      state.place = outer.place;
       this.#running = outer.layer;
       endPass?.(threw);
     };
@@ -128,16 +133,16 @@ export class LayerHooks {
 
   #nameWeight(weight: LayerWeight | undefined, madeBy: Layer): void {
     if (!weight) return;
-    const { labels } = this.#tracker;
+    const { state, lifetimes } = this.#parts;
     // An RNN's cell makes the weights, while the RNN is the layer that is applied.
-    const layer = labels.place.layer ?? this.#placeOf(madeBy, null).layer;
+    const layer = state.place.layer ?? this.#placeOf(madeBy, null).layer;
     const role = weight.trainable && madeBy.trainable ? 'trainable' : 'frozen';
-    labels.set(weight.val, { name: weight.originalName, layer, role });
+    lifetimes.label(weight.val, { name: weight.originalName, layer, role });
   }
 
   #nameWeights(model: Layer): void {
     this.#namedModels.add(model);
-    const { labels, births } = this.#tracker;
+    const { lifetimes } = this.#parts;
     const visit = (layer: Layer, parent: string | null, isTrained: boolean): void => {
       // A Sequential takes in its first layer without applying it.
       if (layer.layers && layer !== model && !this.#places.has(layer)) this.#nest(layer, parent);
@@ -146,10 +151,10 @@ export class LayerHooks {
       if (layer.layers) return;
       const trained = new Set(isTrained ? layer.trainableWeights : []);
       for (const weight of layer.weights) {
-        const known = births.entryOf(weight.val)?.tag.layer;
+        const known = lifetimes.entryOf(weight.val)?.tag.layer;
         const within = known?.startsWith(`${path}/`) ? known : path;
         const role = trained.has(weight) && weight.trainable ? 'trainable' : 'frozen';
-        labels.set(weight.val, { category: 'parameter', name: weight.originalName, layer: within, role });
+        lifetimes.label(weight.val, { category: 'parameter', name: weight.originalName, layer: within, role });
       }
     };
     visit(model, null, true);
@@ -159,14 +164,24 @@ export class LayerHooks {
     const { optimizer_: optimizer } = model;
     if (!optimizer) return;
     this.#nameWeights(model);
-    this.#tracker.optimizers.hookClass(Object.getPrototypeOf(optimizer));
-    this.#tracker.optimizers.nameState(optimizer);
+    this.#optimizers.hookClass(Object.getPrototypeOf(optimizer));
+    this.#optimizers.nameState(optimizer);
+  }
+
+  /** The stacks that were learnt in one line's training do not hold for another's. */
+  #noteTrainer(): void {
+    const { origins, fastPath } = this.#parts;
+    origins.noteCaller();
+    const trainer = origins.callerHash();
+    if (trainer === origins.signatures.trainer) return;
+    fastPath.catchUp();
+    origins.signatures.trainer = trainer;
   }
 
   #noteInputs(inputs: unknown[]): void {
-    const { births, labels } = this.#tracker;
+    const { lifetimes, labels } = this.#parts;
     for (const value of inputs.flatMap(valuesIn)) {
-      const entry = isTensor(value) ? births.entryOf(value) : null;
+      const entry = isTensor(value) ? lifetimes.entryOf(value) : null;
       if (entry) labels.noteInput(entry);
     }
   }

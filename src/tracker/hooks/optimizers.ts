@@ -1,9 +1,11 @@
 import { isRootPrototype } from '../../tfjs/field-traps.js';
 import { isTensor, type Optimizer, type Tensor } from '../../tfjs/types.js';
-import type { Stretch } from '../activity/ops.js';
-import type { Kind, Leave } from '../repeats/feed.js';
+import type { Routine } from '../activity/routines.js';
+import type { Leave } from '../activity/steps.js';
+import type { EventType } from '../repeats/handlers.js';
 import { hashText } from '../stacks/signatures.js';
-import type { Tracker } from '../tracker.js';
+import type { NameGradient } from './gradients.js';
+import type { HookParts } from './parts.js';
 
 /** How TF.js's optimizers hold their slots. `originalName` is the weight's registered name and a suffix. */
 interface Slot {
@@ -20,32 +22,34 @@ function isSlot(value: unknown): value is Slot {
 
 /** Finds updates, and names what an optimizer holds. */
 export class OptimizerHooks {
-  readonly #tracker: Tracker;
+  readonly #parts: HookParts;
+  readonly #nameGradient: NameGradient;
   readonly #hooked = new WeakSet<object>();
   /** The count of variables made when each optimizer was last searched for slots. */
   readonly #searchedAt = new WeakMap<Optimizer, number>();
-  readonly #updateBegan: Kind<[Optimizer, Stretch]>;
+  readonly #updateBegan: EventType<[Optimizer, Routine]>;
 
-  constructor(tracker: Tracker) {
-    this.#tracker = tracker;
-    this.#updateBegan = tracker.feed.defineCall((optimizer, stretch) => this.#beginUpdate(optimizer, stretch));
+  constructor(parts: HookParts, nameGradient: NameGradient) {
+    this.#nameGradient = nameGradient;
+    this.#parts = parts;
+    this.#updateBegan = parts.handlers.defineCall((optimizer, routine) => this.#beginUpdate(optimizer, routine));
   }
 
   /** Hooks a class and those that it extends. A subclass that is not yet known is found at its first use. */
   hookClass(prototype: object): void {
     if (isRootPrototype(prototype) || this.#hooked.has(prototype)) return;
     this.#hooked.add(prototype);
-    const { patches, feed } = this.#tracker;
+    const { patches, feed } = this.#parts;
     if (Object.hasOwn(prototype, 'applyGradients')) {
-      const stretch: Stretch = { hash: hashText('update'), isPlain: null, callsBack: false };
-      patches.beside<Optimizer>(prototype, 'applyGradients', (optimizer, [gradients]) => {
+      const routine: Routine = { hash: hashText('update'), isPlain: null, callsBack: false };
+      patches.wrap<Optimizer>(prototype, 'applyGradients', (optimizer, [gradients]) => {
         this.#nameGradients(gradients as Gradients);
-        return feed.enter(this.#updateBegan, optimizer, stretch);
+        return feed.enter(this.#updateBegan, optimizer, routine);
       });
     }
     for (const method of ['minimize', 'computeGradients', 'incrementIterations']) {
       if (!Object.hasOwn(prototype, method)) continue;
-      patches.beside<Optimizer>(prototype, method, (optimizer) => {
+      patches.wrap<Optimizer>(prototype, method, (optimizer) => {
         this.hookClass(Object.getPrototypeOf(optimizer));
         return undefined;
       });
@@ -54,14 +58,14 @@ export class OptimizerHooks {
   }
 
   nameState(optimizer: Optimizer): void {
-    const { labels, births } = this.#tracker;
+    const { labels, lifetimes } = this.#parts;
     const mayHaveNewSlots = this.#searchedAt.get(optimizer) !== labels.variablesMade;
     for (const [field, value] of Object.entries(optimizer)) {
       if (isTensor(value)) {
-        const tag = births.entryOf(value)?.tag;
+        const tag = lifetimes.entryOf(value)?.tag;
         if (!tag || (tag.role === 'scalar' && !mayHaveNewSlots) || tag.layer !== null) continue;
         const name = `${optimizer.getClassName?.() ?? 'optimizer'}/${field}`;
-        labels.set(value, { category: 'optimizer', role: value.size === 1 ? 'scalar' : 'slot', name });
+        lifetimes.label(value, { category: 'optimizer', role: value.size === 1 ? 'scalar' : 'slot', name });
       } else if (mayHaveNewSlots && Array.isArray(value)) {
         for (const slot of value) if (isSlot(slot)) this.#nameSlot(slot);
       }
@@ -69,34 +73,34 @@ export class OptimizerHooks {
     this.#searchedAt.set(optimizer, labels.variablesMade);
   }
 
-  #beginUpdate(optimizer: Optimizer, stretch: Stretch): Leave {
-    const end = this.#tracker.steps.beginUpdate();
-    const endStretch = this.#tracker.calls.beginStretch(stretch);
+  #beginUpdate(optimizer: Optimizer, routine: Routine): Leave {
+    const end = this.#parts.steps.beginUpdate();
+    const endRoutine = this.#parts.ops.beginRoutine(routine);
     return (threw) => {
-      endStretch?.();
+      endRoutine?.();
       this.nameState(optimizer);
       end?.(threw);
     };
   }
 
   #nameSlot({ originalName, variable }: Slot): void {
-    const { engine, births, labels } = this.#tracker;
+    const { engine, lifetimes } = this.#parts;
     const cut = originalName.lastIndexOf('/');
     const weight = engine.state.registeredVariables[originalName.slice(0, cut)];
-    const tag = weight && births.entryOf(weight)?.tag;
+    const tag = weight && lifetimes.entryOf(weight)?.tag;
     const name = tag ? tag.name + originalName.slice(cut) : originalName;
-    labels.set(variable, { category: 'optimizer', role: 'slot', name, layer: tag?.layer ?? null });
+    lifetimes.label(variable, { category: 'optimizer', role: 'slot', name, layer: tag?.layer ?? null });
   }
 
   /** The program may have clipped or summed the gradients, and those are new tensors. */
   #nameGradients(gradients: Gradients | null | undefined): void {
-    const { engine, labels } = this.#tracker;
+    const { engine } = this.#parts;
     const named = Array.isArray(gradients)
       ? gradients
       : Object.entries(gradients ?? {}).map(([name, tensor]) => ({ name, tensor }));
     for (const item of named) {
       const weight = engine.state.registeredVariables[item?.name];
-      if (weight && isTensor(item.tensor)) labels.noteGradient(item.tensor, weight);
+      if (weight && isTensor(item.tensor)) this.#nameGradient(item.tensor, weight);
     }
   }
 }

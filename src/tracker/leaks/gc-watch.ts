@@ -1,9 +1,19 @@
 import type { Progress } from '../../core/leaks/evidence.js';
 import { gaugeOf, type Reading } from '../../core/reading.js';
 import { MIB } from '../../core/units.js';
-import type { Tracker } from '../tracker.js';
-import type { Source } from './watched-call.js';
-import type { Sources } from './watched-calls.js';
+import type { Engine } from '../../tfjs/types.js';
+import type { Heap, TrackerHost } from '../host.js';
+import type { Ledger } from '../ledger/ledger.js';
+import type { Origins } from '../stacks/origins.js';
+import type { WatchedCall } from './watched-call.js';
+import type { WatchedCalls } from './watched-calls.js';
+
+interface Parts {
+  engine: Engine;
+  host: TrackerHost;
+  origins: Origins;
+  ledger: Ledger;
+}
 
 /** Forced collections may take this long, and then half of the time that the program itself has had. */
 const FREE_COLLECTING_MS = 2000;
@@ -24,9 +34,10 @@ function nativeHeapOf(reading: Reading): number | null {
 }
 
 /** Learns from the garbage collector which tensors are lost, and how much memory is really held. */
-export class Collections {
-  readonly #tracker: Tracker;
-  readonly #sources: Sources;
+export class GcWatch {
+  readonly #parts: Parts;
+  readonly #heap: Heap;
+  readonly #calls: WatchedCalls;
   /** Only tokens are referred to, since a new WeakRef holds its target until the running job ends. */
   readonly #tokens = new WeakMap<object, object>();
   readonly #startMs: number;
@@ -36,11 +47,20 @@ export class Collections {
   #nextSampleAt = FIRST_SAMPLE_AT;
   #nextHeapSampleAt = FIRST_SAMPLE_AT;
   #lastHeld = Infinity;
+  /** These two bound the profiler's own memory. */
+  #points = 0;
+  #highestKind = 0;
 
-  constructor(tracker: Tracker, sources: Sources) {
-    this.#tracker = tracker;
-    this.#sources = sources;
-    this.#startMs = tracker.host.now();
+  constructor(parts: Parts, heap: Heap, calls: WatchedCalls) {
+    this.#heap = heap;
+    this.#parts = parts;
+    this.#calls = calls;
+    this.#startMs = parts.host.now();
+  }
+
+  notePoint(): void {
+    this.#points++;
+    this.#highestKind = Math.max(this.#highestKind, this.#parts.ledger.newest?.kind ?? 0);
   }
 
   tokenOf(holder: object): WeakRef<object> {
@@ -49,9 +69,14 @@ export class Collections {
     return new WeakRef(token);
   }
 
-  /** A growing source is checked each time that it has grown half as old again. */
-  isDueFor(source: Source): boolean {
-    return source.count.highs >= 4 && source.age >= 1.6 * source.roundsAtCollection && source.isClimbing;
+  /** A growing call is checked each time that it has grown half as old again. */
+  isDueFor(call: WatchedCall): boolean {
+    return call.count.highs >= 4 && call.age >= 1.6 * call.roundsAtCollection && call.isClimbing;
+  }
+
+  /** Lets the program's own collections take lost tensors, in a loop that never yields too. */
+  releaseTokens(): void {
+    this.#heap.releaseWeakTargets();
   }
 
   isSampleDue(iterations: number): boolean {
@@ -60,13 +85,13 @@ export class Collections {
 
   /** Forces a collection, if the run is thorough and can afford one. */
   force(): boolean {
-    const { host, ledger } = this.#tracker;
-    for (const source of this.#sources.notable) source.roundsAtCollection = source.age;
+    const { host, ledger } = this.#parts;
+    for (const call of this.#calls.notable) call.roundsAtCollection = call.age;
     const startMs = host.now();
     if (!host.thorough || this.#spentMs > FREE_COLLECTING_MS + (startMs - this.#startMs - this.#spentMs) / 2)
       return false;
-    host.heap.releaseWeakTargets();
-    host.heap.collect();
+    this.#heap.releaseWeakTargets();
+    this.#heap.collect();
     this.#poll(ledger.clock);
     this.#spentMs += host.now() - startMs;
     return true;
@@ -85,8 +110,8 @@ export class Collections {
   }
 
   sampleMemory(now: Progress, isCollected: boolean): void {
-    const { host, ledger, engine } = this.#tracker;
-    const { objects, youngObjects, buffers, resident } = host.heap.read();
+    const { host, ledger, engine } = this.#parts;
+    const { objects, youngObjects, buffers, resident } = this.#heap.read();
     const { heldBytes } = ledger;
     const allocated = nativeHeapOf(host.probe.read('exact', heldBytes));
     // Buffers and young objects are mostly garbage, except straight after a forced collection.
@@ -107,30 +132,30 @@ export class Collections {
   }
 
   #ownBytes(): number {
-    const { origins, leaks, engine } = this.#tracker;
+    const { origins, engine } = this.#parts;
     // An open scope holds disposed tensors, and each of those holds the ledger's note of it.
     const listed = engine.state.scopeStack.reduce((count, { track }) => count + track.length, 0);
     return (
-      Math.min(leaks.points, OWN_BYTES.maxPoints) * OWN_BYTES.point +
+      Math.min(this.#points, OWN_BYTES.maxPoints) * OWN_BYTES.point +
       listed * OWN_BYTES.note +
       origins.stacks.size * OWN_BYTES.stack +
       origins.signaturesLearnt * OWN_BYTES.signature +
-      Math.min(leaks.highestKind, 8192) * OWN_BYTES.kind
+      Math.min(this.#highestKind, 8192) * OWN_BYTES.kind
     );
   }
 
   /** The collection could take whatever was born by `clock`. */
   #poll(clock: number): void {
-    for (const source of this.#sources.notable) {
-      for (const member of source.members) {
-        if (!member.token) continue;
-        if (member.token.deref()) {
+    for (const call of this.#calls.notable) {
+      for (const sampled of call.sampled) {
+        if (!sampled.token) continue;
+        if (sampled.token.deref()) {
           // The newest may only be waiting for its first use.
-          member.isChecked ||= member.born <= clock && member.round < source.rounds - 1;
+          sampled.isChecked ||= sampled.born <= clock && sampled.round < call.rounds - 1;
         } else {
-          member.token = null;
-          member.isChecked = true;
-          member.lostAt = source.rounds;
+          sampled.token = null;
+          sampled.isChecked = true;
+          sampled.lostAt = call.rounds;
         }
       }
     }

@@ -1,6 +1,16 @@
 import type { Progress, SourceFacts } from '../../core/leaks/evidence.js';
-import type { Tracker } from '../tracker.js';
-import type { Source } from './watched-call.js';
+import type { Engine } from '../../tfjs/types.js';
+import type { TrackerHost } from '../host.js';
+import type { Origins } from '../stacks/origins.js';
+import type { NonTensorGrowth } from './non-tensor-growth.js';
+import type { WatchedCall } from './watched-call.js';
+
+interface Parts {
+  engine: Engine;
+  host: TrackerHost;
+  origins: Origins;
+  nonTensors: NonTensorGrowth;
+}
 
 /** More scopes than this, left open at once, are no program's design. */
 const MAX_PLAUSIBLE_SCOPES = 3;
@@ -8,74 +18,79 @@ const MAX_PLAUSIBLE_SCOPES = 3;
 const PROGRESS_GROWTH = 1.02;
 const SCALAR_BYTES = 4;
 
-/** Writes what is known of the growing sources to the capture. A steady run writes next to nothing. */
-export class Testimony {
-  readonly #tracker: Tracker;
-  readonly #written = new Map<Source, { stack: number; text: string }>();
+/** Writes what is known of the growing calls to the capture. A steady run writes next to nothing. */
+export class GrowthWriter {
+  readonly #parts: Parts;
+  readonly #written = new Map<WatchedCall, { stack: number; text: string }>();
   #writtenClock = 0;
 
-  constructor(tracker: Tracker) {
-    this.#tracker = tracker;
+  constructor(parts: Parts) {
+    this.#parts = parts;
   }
 
   get hasSuspects(): boolean {
     return this.#written.size > 0;
   }
 
-  /** `isWanted` picks sources to write even though they do not grow. */
-  write(sources: Iterable<Source>, now: Progress, isFinal: boolean, isWanted?: (source: Source) => boolean): void {
+  /** `isWanted` picks calls to write even though they do not grow. */
+  write(
+    calls: Iterable<WatchedCall>,
+    now: Progress,
+    isFinal: boolean,
+    isWanted?: (call: WatchedCall) => boolean,
+  ): void {
     const changed: SourceFacts[] = [];
     const cleared: number[] = [];
     let depths: Map<number, number> | undefined;
     const depthOfScope = (id: number): number | undefined => {
-      depths ??= new Map(this.#tracker.engine.state.scopeStack.map((scope, depth) => [scope.id, depth]));
+      depths ??= new Map(this.#parts.engine.state.scopeStack.map((scope, depth) => [scope.id, depth]));
       return depths.get(id);
     };
-    for (const source of sources) {
-      const facts = this.#factsOf(source, isWanted?.(source) ?? false, depthOfScope);
-      const before = this.#written.get(source);
+    for (const call of calls) {
+      const facts = this.#factsOf(call, isWanted?.(call) ?? false, depthOfScope);
+      const before = this.#written.get(call);
       if (facts) {
-        // A source that goes on freeing all that it makes is no news.
+        // A call that goes on freeing all that it makes is no news.
         const text = JSON.stringify({ ...facts, freed: 0 });
         if (text !== before?.text) changed.push(facts);
-        this.#written.set(source, { stack: facts.stack, text });
+        this.#written.set(call, { stack: facts.stack, text });
       } else if (before) {
         cleared.push(before.stack);
-        this.#written.delete(source);
+        this.#written.delete(call);
       }
     }
     const isNews = changed.length + cleared.length > 0 || now.clock > this.#writtenClock * PROGRESS_GROWTH;
     if (!isNews && !isFinal) return;
     this.#writtenClock = now.clock;
-    this.#tracker.host.emit({ type: 'growth', ...now, sources: changed, cleared });
+    this.#parts.host.emit({ type: 'growth', ...now, sources: changed, cleared });
   }
 
-  #factsOf(source: Source, isWanted: boolean, depthOfScope: (id: number) => number | undefined): SourceFacts | null {
-    const { origins, leaks, engine } = this.#tracker;
-    const sample = source.sample();
-    const isGrowing = source.isGrowing || source.isLosing(sample);
-    if (!isGrowing && !source.isSwelling && !isWanted) return null;
-    const stack = origins.idOf(source);
+  #factsOf(call: WatchedCall, isWanted: boolean, depthOfScope: (id: number) => number | undefined): SourceFacts | null {
+    const { origins, nonTensors, engine } = this.#parts;
+    const sample = call.sample();
+    const isGrowing = call.isGrowing || call.isLosing(sample);
+    if (!isGrowing && !call.isSwelling && !isWanted) return null;
+    const stack = origins.idOf(call);
     if (stack === null) return null;
 
-    const traits = new Set(source.traits);
-    if (source.stack.call.isTfjsAlone && source.size.highest <= SCALAR_BYTES) traits.add('tfjs-scalar');
-    let { causeStack } = source;
-    const scopes = [...source.members].flatMap(({ scopeId }) => (scopeId === -1 ? [] : (depthOfScope(scopeId) ?? [])));
+    const traits = new Set(call.traits);
+    if (call.stack.call.isTfjsAlone && call.size.highest <= SCALAR_BYTES) traits.add('tfjs-scalar');
+    let { causeStack } = call;
+    const scopes = [...call.sampled].flatMap(({ scopeId }) => (scopeId === -1 ? [] : (depthOfScope(scopeId) ?? [])));
     if (scopes.length > sample.size / 2 && !traits.has('kept')) {
       traits.add('in-open-scope');
       if (engine.state.scopeStack.length > MAX_PLAUSIBLE_SCOPES && new Set(scopes).size > 1)
         traits.add('scopes-pile-up');
-      for (const depth of scopes) causeStack ??= leaks.buildups.openerOf(depth)?.stack ?? null;
+      for (const depth of scopes) causeStack ??= nonTensors.openerOf(depth)?.stack ?? null;
     }
-    const { count, size, freed, returns, reuseRounds, usesSinceRise } = source;
+    const { count, size, freed, returns, reuseRounds, usesSinceRise } = call;
     return {
       stack,
       count: isGrowing && count.climb ? { ...count.climb } : null,
-      size: source.isSwelling && size.climb ? { ...size.climb } : null,
+      size: call.isSwelling && size.climb ? { ...size.climb } : null,
       freed,
       returns,
-      variablesMade: source.variablesAtLast - source.variablesAtFirst,
+      variablesMade: call.variablesAtLast - call.variablesAtFirst,
       reuseRounds,
       usesSinceRise,
       sample,

@@ -1,7 +1,7 @@
 import type { Climb, High, Progress } from '../../core/leaks/evidence.js';
 
 /** Follows the new highs of one quantity, in constant memory. */
-export class Climber {
+export class HighWaterMarks {
   climb: Climb | null = null;
   #gapRounds = 0;
   /** The high that becomes the middle one when the highs next double. */

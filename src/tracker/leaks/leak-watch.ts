@@ -1,257 +1,268 @@
 import type { Progress, Trait } from '../../core/leaks/evidence.js';
 import type { PointRecord } from '../../core/records.js';
 import { type Engine, isVariable, type Tensor } from '../../tfjs/types.js';
-import { watchLayerClass } from '../hooks/tfjs-leaks.js';
+import type { Labels } from '../activity/labels.js';
+import type { Listener } from '../activity/listener.js';
+import type { Ops } from '../activity/ops.js';
+import type { ActivityState } from '../activity/state.js';
+import type { FastPath } from '../fast-path.js';
+import type { TrackerHost } from '../host.js';
 import type { Entry } from '../ledger/entries.js';
+import type { Ledger } from '../ledger/ledger.js';
+import type { Origins } from '../stacks/origins.js';
 import type { KnownStack } from '../stacks/stack-table.js';
-import type { Tracker } from '../tracker.js';
-import { Collections } from './gc-watch.js';
-import { Testimony } from './growth-writer.js';
-import { Buildups } from './non-tensor-growth.js';
-import { Member, Source } from './watched-call.js';
-import { Sources } from './watched-calls.js';
+import { GcWatch } from './gc-watch.js';
+import { GrowthWriter } from './growth-writer.js';
+import type { NonTensorGrowth } from './non-tensor-growth.js';
+import { SampledTensor, WatchedCall, watchedOf } from './watched-call.js';
+import { WatchedCalls } from './watched-calls.js';
+
+interface Parts {
+  engine: Engine;
+  host: TrackerHost;
+  fastPath: FastPath;
+  origins: Origins;
+  ledger: Ledger;
+  state: ActivityState;
+  labels: Labels;
+  ops: Ops;
+  nonTensors: NonTensorGrowth;
+}
 
 const NORMAL = { sampleSize: 32, writeEveryMs: 400 };
 const THOROUGH = { sampleSize: 512, writeEveryMs: 100 };
 /** Until then, a normal run with nothing growing does not pay for watching the collector. */
 const WATCH_COLLECTOR_AFTER_MS = 3000;
+/** A call with fewer new highs than this is not yet worth a search at each write. */
+const NOTABLE_HIGHS = 3;
 
 /**
- * Gathers the evidence of leaks. A tensor is settled with its source once it has outlived every `tidy`,
- * so those that do not, which are nearly all, cost next to nothing.
+ * Gathers the evidence of leaks. A tensor is settled, which is to say counted for the call that made it, once it has
+ * outlived every `tidy`. Those that do not, which are nearly all, cost next to nothing.
  */
-export class LeakWatch {
-  readonly buildups: Buildups;
-  /** These two bound the profiler's own memory. */
-  points = 0;
-  highestKind = 0;
-  readonly #tracker: Tracker;
+export class LeakWatch implements Listener {
+  readonly #parts: Parts;
   readonly #limits: typeof NORMAL;
-  readonly #sources = new Sources();
-  readonly #collections: Collections;
-  readonly #testimony: Testimony;
-  readonly #membersByData = new WeakMap<object, Member>();
-  /** The sources of the tensors that the running op is the first to read. */
-  readonly #consumed: Source[] = [];
+  readonly #calls = new WatchedCalls();
+  readonly #gc: GcWatch | null;
+  readonly #growth: GrowthWriter;
+  readonly #sampledByData = new WeakMap<object, SampledTensor>();
+  /** The calls of the tensors that the running op is the first to read. */
+  readonly #consumed: WatchedCall[] = [];
   readonly #startMs: number;
   #writtenMs: number;
   #writtenClock = 0;
   #settledClock = 0;
   #settlings = 0;
 
-  constructor(tracker: Tracker) {
-    this.#tracker = tracker;
-    this.#limits = tracker.host.thorough ? THOROUGH : NORMAL;
-    this.buildups = new Buildups(tracker);
-    this.#collections = new Collections(tracker, this.#sources);
-    this.#testimony = new Testimony(tracker);
-    this.#startMs = tracker.host.now();
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.#limits = parts.host.thorough ? THOROUGH : NORMAL;
+    const { heap } = parts.host;
+    this.#gc = heap ? new GcWatch(parts, heap, this.#calls) : null;
+    this.#growth = new GrowthWriter(parts);
+    this.#startMs = parts.host.now();
     this.#writtenMs = this.#startMs;
   }
 
-  watchEngine(engine: Engine): void {
-    const { patches, host } = this.#tracker;
-    patches.onUndo(host.callers.start());
-    for (const method of ['read', 'readSync']) {
-      patches.beside(engine, method, (_engine, args) => {
-        const member = this.#membersByData.get(args[0] as object);
-        member?.source.noteRead(member);
-        if (method === 'read') member?.source.traits.add('async');
-        return undefined;
-      });
-    }
-  }
-
-  watchLayerClass(prototype: object): void {
-    watchLayerClass(prototype, this.#tracker);
-  }
-
-  born(entry: Entry, tensor: Tensor): void {
-    const { host, calls } = this.#tracker;
+  born(entry: Entry, tensor: Tensor | null): void {
+    if (!tensor) return;
+    const { host, ops } = this.#parts;
     const { stack, escapes } = entry.origin;
-    const known = stack.call.source;
+    const known = watchedOf(stack.call);
     if (host.thorough) {
-      if (!escapes && !calls.isAtRest && !known && !isVariable(tensor)) return;
+      if (!escapes && !ops.tidies.isAtRest && !known && !isVariable(tensor)) return;
     } else if (!known || known.live === 0 || !known.isClimbing) {
       return;
     }
-    const source = this.#sources.of(entry);
-    if (!source.picks(this.#limits.sampleSize)) return;
-    const member = new Member(source, entry.born);
-    entry.trace = member;
+    const call = this.#calls.of(entry);
+    if (!call.picks(this.#limits.sampleSize)) return;
+    const sampled = new SampledTensor(call, entry.born);
+    entry.trace = sampled;
     // TF.js lists every variable, so none is ever collected.
     if (isVariable(tensor)) return;
-    member.token = this.#collections.tokenOf(tensor);
+    sampled.token = this.#gc?.tokenOf(tensor) ?? null;
     // A download names only a `dataId`, which clones share. It is taken to be of the newest.
-    this.#membersByData.set(tensor.dataId, member);
+    this.#sampledByData.set(tensor.dataId, sampled);
   }
 
   /** A weight is as good as lost once its layer is. */
-  noteOwner(weight: Tensor, layer: object): void {
-    const trace = this.#tracker.births.entryOf(weight)?.trace;
-    if (trace instanceof Member) trace.token = this.#collections.tokenOf(layer);
+  noteOwner({ trace }: Entry, layer: object): void {
+    if (trace instanceof SampledTensor) trace.token = this.#gc?.tokenOf(layer) ?? null;
   }
 
   assigned(entry: Entry, earlier: Entry): void {
     entry.trace = earlier.trace;
     const value = entry.previousSharer?.trace;
-    if (value instanceof Member) value.source.noteRead(value);
+    if (value instanceof SampledTensor) value.call.noteRead(value);
   }
 
-  /** Takes an entry out of its source's sample, since it is to stand for later tensors too. */
+  /** Takes an entry out of its call's sample, since it is to stand for later tensors too. */
   leaveSample(entry: Entry): void {
     const { trace } = entry;
-    if (!(trace instanceof Member) || this.#tracker.births.isOfVariable(entry)) return;
-    trace.source.members.delete(trace);
-    entry.trace = trace.round === 0 ? null : trace.source;
+    if (!(trace instanceof SampledTensor) || entry.isOfVariable) return;
+    trace.call.sampled.delete(trace);
+    entry.trace = trace.round === 0 ? null : trace.call;
   }
 
-  /** The op that first reads it says what kind of expression its source is part of. */
+  /** The op that first reads it says what kind of expression its call is part of. */
   awaitsFirstRead({ trace }: Entry): boolean {
-    return trace instanceof Member && trace.lag === -1;
+    return trace instanceof SampledTensor && trace.lag === -1;
   }
 
   read({ trace, born }: Entry): void {
     if (trace === null) return;
-    if (trace instanceof Source) trace.noteUse(born);
-    if (!(trace instanceof Member)) return;
-    if (trace.lag === -1 && trace.round !== 0 && this.#tracker.calls.op !== null) this.#consumed.push(trace.source);
-    trace.source.noteRead(trace);
+    if (trace instanceof WatchedCall) trace.noteUse(born);
+    if (!(trace instanceof SampledTensor)) return;
+    if (trace.lag === -1 && trace.round !== 0 && this.#parts.state.op !== null) this.#consumed.push(trace.call);
+    trace.call.noteRead(trace);
   }
 
-  /** Learns what kind of expression a source is part of, from the op that first reads its tensors. */
-  opEnded(stack: KnownStack | undefined): void {
-    for (let source = this.#consumed.pop(); source; source = this.#consumed.pop()) {
-      const [made, used] = [source.stack.caller, stack?.caller];
-      source.traits.add(made?.file === used?.file && made?.line === used?.line ? 'chained' : 'op-input');
-      if (made && this.#tracker.host.isAsyncFunction(made)) source.traits.add('async');
+  /** Learns what kind of expression a call is part of, from the op that first reads its tensors. */
+  opEnded(_op: string, stack: KnownStack | undefined): void {
+    for (let call = this.#consumed.pop(); call; call = this.#consumed.pop()) {
+      const [made, used] = [call.stack.caller, stack?.caller];
+      call.traits.add(made?.file === used?.file && made?.line === used?.line ? 'chained' : 'op-input');
+      if (made && this.#parts.host.isAsyncFunction(made)) call.traits.add('async');
     }
   }
 
   dying({ trace }: Entry, isAssign: boolean): void {
     if (trace === null || isAssign) return;
-    if (trace instanceof Source) {
+    if (trace instanceof WatchedCall) {
       trace.release();
-    } else if (trace instanceof Member && trace.round !== 0) {
-      trace.source.members.delete(trace);
-      trace.source.release();
+    } else if (trace instanceof SampledTensor && trace.round !== 0) {
+      trace.call.sampled.delete(trace);
+      trace.call.release();
     }
   }
 
-  mark(entry: Entry, trait: Trait, cause: KnownStack | null): void {
-    const source = this.#sources.of(entry);
-    source.traits.add(trait);
-    source.causeStack ??= cause;
+  downloaded(dataId: object, isAsync: boolean): void {
+    const sampled = this.#sampledByData.get(dataId);
+    sampled?.call.noteRead(sampled);
+    if (isAsync) sampled?.call.traits.add('async');
   }
 
-  /** A gradient call that began at `clock` has thrown. What the tape saved is disposed only if the call succeeds. */
-  noteStranded(clock: number): void {
-    for (const entry of this.#tracker.ledger.bornAfter(clock)) {
+  kept(entry: Entry): void {
+    this.mark(entry, 'kept', null);
+  }
+
+  /** Notes something that bears on why the tensors of an entry's call stay. */
+  mark(entry: Entry, trait: Trait, cause: KnownStack | null): void {
+    const call = this.#calls.of(entry);
+    call.traits.add(trait);
+    call.causeStack ??= cause;
+  }
+
+  /** What the tape saved is disposed only if the call succeeds. */
+  gradientsFailed(clock: number): void {
+    for (const entry of this.#parts.ledger.bornAfter(clock)) {
       if (entry.tag.role === 'saved') this.mark(entry, 'stranded', null);
     }
   }
 
-  /** Called where no `tidy` is running. A gradient call or an update is one piece of work, however many it runs. */
+  /** A gradient call or an update is one piece of work, however many it runs. */
   atRest(): void {
-    const { steps } = this.#tracker;
-    if (steps.phase !== 'update' && steps.gradientCalls === 0) this.#settle();
+    const { state } = this.#parts;
+    if (state.phase !== 'update' && state.gradientCalls === 0) this.#settle();
   }
 
   beforePoint(kind: PointRecord['kind']): void {
-    const { host, calls, steps, ledger } = this.#tracker;
-    this.points++;
-    this.highestKind = Math.max(this.highestKind, ledger.newest?.kind ?? 0);
-    if (steps.phase === 'outside') calls.noteLongTidies();
-    if (calls.isAtRest && calls.op === null) this.atRest();
+    const { host, ops, state } = this.#parts;
+    this.#gc?.notePoint();
+    if (state.phase === 'outside') ops.tidies.noteLongOnes(host.now());
+    if (ops.tidies.isAtRest && state.op === null) this.atRest();
     if (kind === 'sample' || host.now() - this.#writtenMs >= this.#limits.writeEveryMs) this.#write(false);
   }
 
-  /** For a step that repeated the last, and left no new tensor behind. */
-  beforeRepeatedPoint(isWriteDue: boolean): void {
+  stepRepeated(isWriteDue: boolean): void {
     const now = this.#progress();
-    this.points++;
-    if (this.#collections.isSampleDue(now.iterations)) this.#collections.sampleMemory(now, false);
+    this.#gc?.notePoint();
+    if (this.#gc?.isSampleDue(now.iterations)) this.#gc.sampleMemory(now, false);
     if (isWriteDue) this.#write(false);
   }
 
   idle(): void {
-    if (this.#tracker.ledger.clock !== this.#writtenClock) this.#write(false);
+    if (this.#parts.ledger.clock !== this.#writtenClock) this.#write(false);
   }
 
   finish(): void {
     this.#settle();
     this.#write(true);
-    this.buildups.finish();
+    this.#parts.nonTensors.finish();
   }
 
-  /** Writes the facts of every source that has a live tensor, whether or not it grows. */
+  /** Writes the facts of every call that has a live tensor, whether or not it grows. */
   writeAll(): void {
     this.#settle();
-    this.#testimony.write(this.#sources.all, this.#progress(), true, ({ live }) => live > 0);
+    this.#growth.write(this.#calls.all, this.#progress(), true, ({ live }) => live > 0);
   }
 
   #progress(): Progress {
-    const { ledger, recorder, calls } = this.#tracker;
-    return { clock: ledger.clock, steps: recorder.steps, iterations: Math.max(recorder.steps, calls.mostRepeats) };
+    const { ledger, state, ops } = this.#parts;
+    return { clock: ledger.clock, steps: state.steps, iterations: Math.max(state.steps, ops.mostRepeats) };
   }
 
   #settle(): void {
-    const { ledger, calls, labels, origins, host, repeats } = this.#tracker;
+    const { ledger, ops, labels, origins } = this.#parts;
     const since = this.#settledClock;
     this.#settledClock = ledger.clock;
     const settling = ++this.#settlings;
-    let touched: Source[] | undefined;
+    const touched: WatchedCall[] = [];
     for (let entry = ledger.newest; entry && entry.born > since; entry = entry.previous) {
       const { trace } = entry;
-      const isSettled = trace instanceof Member ? trace.round !== 0 : trace !== null;
+      const isSettled = trace instanceof SampledTensor ? trace.round !== 0 : trace !== null;
       if (isSettled || entry.partOf || entry.origin === origins.unknown) continue;
-      const source = this.#sources.of(entry);
-      if (source.settling !== settling) {
-        source.settling = settling;
-        source.rounds++;
-        source.largestBytes = 0;
-        touched ??= [];
-        touched.push(source);
+      const call = this.#calls.of(entry);
+      if (call.settling !== settling) {
+        call.settling = settling;
+        call.rounds++;
+        call.largestBytes = 0;
+        touched.push(call);
       }
-      this.#join(entry, source);
+      this.#join(entry, call);
     }
     const now = this.#progress();
-    let needsCollection = false;
-    for (const source of touched ?? []) {
-      source.endRound(now, calls.lineChanges, labels.variablesMade);
-      if (source.count.highs >= 3 || source.size.highs >= 3) this.#sources.notable.add(source);
-      needsCollection ||= host.thorough && this.#collections.isDueFor(source);
+    for (const call of touched) {
+      call.endRound(now, ops.lineChanges, labels.variablesMade);
+      if (call.count.highs >= NOTABLE_HIGHS || call.size.highs >= NOTABLE_HIGHS) this.#calls.notable.add(call);
     }
-    const needsSample = this.#collections.isSampleDue(now.iterations) && !repeats.replay;
-    if (!needsCollection && !needsSample) return;
-    const isCollected = host.thorough && this.#collections.force();
-    if (needsSample) this.#collections.sampleMemory(now, isCollected);
+    if (this.#gc) this.#consultCollector(this.#gc, touched, now);
   }
 
-  #join(entry: Entry, source: Source): void {
-    const { births, engine } = this.#tracker;
-    source.live++;
-    source.largestBytes = Math.max(source.largestBytes, entry.buffer.bytes);
-    const isOfVariable = births.isOfVariable(entry);
+  #consultCollector(gc: GcWatch, touched: WatchedCall[], now: Progress): void {
+    const { host, fastPath } = this.#parts;
+    const needsCollection = host.thorough && touched.some((call) => gc.isDueFor(call));
+    const needsSample = gc.isSampleDue(now.iterations) && !fastPath.isReplaying;
+    if (!needsCollection && !needsSample) return;
+    const isCollected = host.thorough && gc.force();
+    if (needsSample) gc.sampleMemory(now, isCollected);
+  }
+
+  #join(entry: Entry, call: WatchedCall): void {
+    const { engine } = this.#parts;
+    call.live++;
+    call.largestBytes = Math.max(call.largestBytes, entry.buffer.bytes);
+    const { isOfVariable } = entry;
     if (!isOfVariable) entry.origin.escapes = true;
-    else source.traits.add(entry.tag.category === 'optimizer' ? 'slot' : 'variable');
-    if (entry.trace instanceof Member) {
+    else call.traits.add(entry.tag.category === 'optimizer' ? 'slot' : 'variable');
+    if (entry.trace instanceof SampledTensor) {
       if (!isOfVariable) entry.trace.scopeId = engine.state.scopeStack.at(-1)?.id ?? -1;
-      source.admit(entry.trace, this.#limits.sampleSize);
+      call.admit(entry.trace, this.#limits.sampleSize);
     } else {
-      entry.trace = source;
+      entry.trace = call;
     }
   }
 
   #write(isFinal: boolean): void {
-    const { host } = this.#tracker;
+    const { host } = this.#parts;
     const now = this.#progress();
     this.#writtenMs = host.now();
     this.#writtenClock = now.clock;
-    const isWorthIt = this.#testimony.hasSuspects || this.#writtenMs - this.#startMs >= WATCH_COLLECTOR_AFTER_MS;
-    if (host.thorough) host.heap.releaseWeakTargets();
-    else if (isWorthIt) this.#collections.notice(now);
-    this.buildups.checkScope(isFinal);
-    this.#testimony.write(this.#sources.notable, now, isFinal);
+    const isWorthIt = this.#growth.hasSuspects || this.#writtenMs - this.#startMs >= WATCH_COLLECTOR_AFTER_MS;
+    if (host.thorough) this.#gc?.releaseTokens();
+    else if (isWorthIt) this.#gc?.notice(now);
+    this.#parts.nonTensors.checkScope(isFinal);
+    this.#growth.write(this.#calls.notable, now, isFinal);
   }
 }

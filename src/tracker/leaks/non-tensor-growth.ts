@@ -1,7 +1,17 @@
 import type { Buildup } from '../../core/leaks/evidence.js';
-import type { KernelCall } from '../../tfjs/types.js';
-import type { Origin } from '../stacks/origins.js';
-import type { Tracker } from '../tracker.js';
+import type { Engine, KernelCall } from '../../tfjs/types.js';
+import type { FastPath } from '../fast-path.js';
+import type { TrackerHost } from '../host.js';
+import type { Ledger } from '../ledger/ledger.js';
+import type { Origin, Origins } from '../stacks/origins.js';
+
+interface Parts {
+  engine: Engine;
+  host: TrackerHost;
+  fastPath: FastPath;
+  origins: Origins;
+  ledger: Ledger;
+}
 
 /** The counts from which each is reported. Smaller ones come to a megabyte or two at most. */
 const LEAST: Record<Buildup['cause'], number> = { 'op-attributes': 1000, 'long-scope': 10_000, 'symbolic-apply': 1000 };
@@ -24,8 +34,8 @@ export function hasCostlyAttributes({ kernelName }: KernelCall): boolean {
 }
 
 /** Counts the things other than tensors that TF.js holds on to. */
-export class Buildups {
-  readonly #tracker: Tracker;
+export class NonTensorGrowth {
+  readonly #parts: Parts;
   readonly #attributes = new Map<string, { seen: Set<number>; tally: Tally }>();
   readonly #applications = new WeakMap<object, Tally>();
   /** The latest scope that was opened by hand at each depth. */
@@ -34,13 +44,13 @@ export class Buildups {
   readonly #reported = new Set<Tally>();
   #scopesOpened = 0;
 
-  constructor(tracker: Tracker) {
-    this.#tracker = tracker;
+  constructor(parts: Parts) {
+    this.#parts = parts;
   }
 
   /** For a kernel that `hasCostlyAttributes`. */
   noteKernel({ kernelName = '', attrs }: KernelCall): void {
-    if (this.#tracker.engine.backendName !== 'tensorflow') return;
+    if (this.#parts.engine.backendName !== 'tensorflow') return;
     const value = kernelName === 'Multinomial' ? Math.trunc(Number(attrs?.seed)) : Math.fround(Number(attrs?.alpha));
     const known = this.#attributes.get(kernelName) ?? { seen: new Set(), tally: this.#tally('op-attributes') };
     this.#attributes.set(kernelName, known);
@@ -58,12 +68,13 @@ export class Buildups {
 
   /** The program is opening a scope by hand, inside `depth` others. */
   noteScope(depth: number): void {
-    const { host, origins, engine } = this.#tracker;
+    const { host, origins, engine, fastPath } = this.#parts;
     // It is open already if the event is tracked late.
     const id = engine.state.scopeStack[depth]?.id ?? engine.state.nextScopeId;
     const tally = this.#tally('long-scope');
     const number = this.#scopesOpened++;
-    if (host.thorough || number < SCOPES_READ || number % SCOPES_READ === 0) tally.origin = origins.read();
+    const isSampled = host.thorough || number < SCOPES_READ || number % SCOPES_READ === 0;
+    if (isSampled && !fastPath.isReplaying) tally.origin = origins.read();
     this.#scopes[depth] = { id, tally };
   }
 
@@ -73,10 +84,10 @@ export class Buildups {
 
   /** The outermost scope lists every tensor that was made in it, disposed or not, until it ends. */
   checkScope(isFinal: boolean): void {
-    const scope = this.#tracker.engine.state.scopeStack[0];
+    const scope = this.#parts.engine.state.scopeStack[0];
     if (!scope || scope.track.length < LEAST['long-scope']) return;
     const tally = this.#tallyOfScope(0);
-    const { clock } = this.#tracker.ledger;
+    const { clock } = this.#parts.ledger;
     if (!tally || clock - tally.from < clock / 2) return;
     if (!isFinal && scope.track.length < tally.count * REPORT_GROWTH) return;
     tally.count = scope.track.length;
@@ -90,23 +101,23 @@ export class Buildups {
 
   #tallyOfScope(depth: number): Tally | undefined {
     const noted = this.#scopes[depth];
-    return noted?.id === this.#tracker.engine.state.scopeStack[depth]?.id ? noted?.tally : undefined;
+    return noted?.id === this.#parts.engine.state.scopeStack[depth]?.id ? noted?.tally : undefined;
   }
 
   #tally(cause: Buildup['cause']): Tally {
-    return { cause, origin: null, count: 0, written: 0, from: this.#tracker.ledger.clock };
+    return { cause, origin: null, count: 0, written: 0, from: this.#parts.ledger.clock };
   }
 
   #add(tally: Tally): void {
     tally.count++;
     if (tally.count < Math.max(LEAST[tally.cause], tally.written * REPORT_GROWTH)) return;
-    tally.origin ??= this.#tracker.origins.read();
+    tally.origin ??= this.#parts.origins.read();
     this.#reported.add(tally);
     this.#write(tally, tally.count);
   }
 
   #write(tally: Tally, count: number): void {
-    const { host, origins, ledger } = this.#tracker;
+    const { host, origins, ledger } = this.#parts;
     const { cause, origin, from } = tally;
     tally.written = count;
     host.emit({ type: 'buildup', cause, stack: origin && origins.idOf(origin), count, from, until: ledger.clock });

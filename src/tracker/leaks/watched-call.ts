@@ -1,6 +1,6 @@
 import type { Progress, Sample, Trait } from '../../core/leaks/evidence.js';
-import type { KnownStack } from '../stacks/stack-table.js';
-import { Climber } from './high-water-marks.js';
+import type { Call, KnownStack } from '../stacks/stack-table.js';
+import { HighWaterMarks } from './high-water-marks.js';
 
 /** Fewer new highs than these say nothing. */
 const LEAST_COUNT_HIGHS = 4;
@@ -9,11 +9,11 @@ const LEAST_SIZE_HIGHS = 8;
 const LEAST_LOSSES_UNDER_A_HIGH = 5;
 const MOST_USES = 8;
 
-/** A tensor that is followed closely. */
-export class Member {
-  readonly source: Source;
+/** One of the few tensors of a call whose reads and whose collection are watched. */
+export class SampledTensor {
+  readonly call: WatchedCall;
   readonly born: number;
-  /** Its source's round when it outlived every `tidy`, or 0 until then. */
+  /** Its call's round when it outlived every `tidy`, or 0 until then. */
   round = 0;
   /** The rounds from its own to its latest read, or -1 if it has had none. */
   lag = -1;
@@ -22,44 +22,54 @@ export class Member {
   /** To a token that lives just as long as the tensor, or as the layer that owns it. Null once that is gone. */
   token: WeakRef<object> | null = null;
   isChecked = false;
-  /** Its source's round when it was found to have been collected. */
+  /** Its call's round when it was found to have been collected. */
   lostAt = Infinity;
 
-  constructor(source: Source, born: number) {
-    this.source = source;
+  constructor(call: WatchedCall, born: number) {
+    this.call = call;
     this.born = born;
   }
 }
 
+/** `stacks/` knows only a part of this type. */
+export function watchedOf(call: Call): WatchedCall | null {
+  return call.watched as WatchedCall | null;
+}
+
 /** One call, reached one way, whose tensors outlive every `tidy`. */
-export class Source {
+export class WatchedCall {
   readonly stack: KnownStack;
   readonly traits = new Set<Trait>();
-  readonly members = new Set<Member>();
-  readonly count = new Climber();
-  readonly size = new Climber();
+  readonly sampled = new Set<SampledTensor>();
+  /** The new highs of its live tensors' count, and of its largest tensor's size. */
+  readonly count = new HighWaterMarks();
+  readonly size = new HighWaterMarks();
+  /** The line to mend, where that is another than its own. */
   causeStack: KnownStack | null = null;
   live = 0;
   freed = 0;
-  /** The passes that left a tensor alive. */
+  /** A round is a piece of the program's work in which this call left a tensor alive. */
   rounds = 0;
   /** The highest count before it last fell to none. */
   earlierHigh = 0;
+  /** The new highs that came after the program had run other lines, as a loop's do. */
   returns = 0;
+  /** The variables that the program had made by its first high, and by its latest. */
   variablesAtFirst = 0;
   variablesAtLast = 0;
+  /** The rounds in which one of its old tensors was read. */
   reuseRounds = 0;
   /** Reads of its older tensors since its count last rose, up to a few. */
   usesSinceRise = 0;
   /** The rounds since it last had no live tensor, as of the latest collection. */
   roundsAtCollection = 0;
-  /** The pass under way: which settling it belongs to, and its largest tensor. */
+  /** The round under way: which settling it belongs to, and its largest tensor. */
   settling = -1;
   largestBytes = 0;
   #firstRound = 0;
   #lastReuseRound = -1;
   #lineChangesAtLast = 0;
-  /** One tensor in this many is followed. */
+  /** One tensor in this many is sampled. */
   #stride = 1;
   #random = 1;
 
@@ -91,16 +101,16 @@ export class Source {
 
   /** Picks at random, so that the sample is fair to a leak of any period. */
   picks(capacity: number): boolean {
-    if (this.#stride > 1 && this.members.size < capacity / 4) this.#stride /= 2;
+    if (this.#stride > 1 && this.sampled.size < capacity / 4) this.#stride /= 2;
     return this.#stride === 1 || this.#draw() % this.#stride === 0;
   }
 
-  admit(member: Member, capacity: number): void {
-    member.round = this.rounds;
-    this.members.add(member);
-    if (this.members.size <= capacity) return;
+  admit(sampled: SampledTensor, capacity: number): void {
+    sampled.round = this.rounds;
+    this.sampled.add(sampled);
+    if (this.sampled.size <= capacity) return;
     this.#stride *= 2;
-    for (const other of this.members) if (this.#draw() % 2 === 0) this.members.delete(other);
+    for (const other of this.sampled) if (this.#draw() % 2 === 0) this.sampled.delete(other);
   }
 
   endRound(now: Progress, lineChanges: number, variablesMade: number): void {
@@ -136,25 +146,25 @@ export class Source {
     this.count.reset();
   }
 
-  /** Any of its tensors was read, whether or not it is followed. */
+  /** Any of its tensors was read, whether or not it is sampled. */
   noteUse(born: number): void {
     const { climb } = this.count;
     if (climb && this.usesSinceRise < MOST_USES && 2 * born < climb.first.clock + climb.last.clock)
       this.usesSinceRise++;
   }
 
-  noteRead(member: Member): void {
-    this.noteUse(member.born);
-    member.lag = member.round === 0 ? 0 : this.rounds - member.round;
-    if (member.lag < Math.max(4, this.age / 2) || this.#lastReuseRound === this.rounds) return;
+  noteRead(sampled: SampledTensor): void {
+    this.noteUse(sampled.born);
+    sampled.lag = sampled.round === 0 ? 0 : this.rounds - sampled.round;
+    if (sampled.lag < Math.max(4, this.age / 2) || this.#lastReuseRound === this.rounds) return;
     this.#lastReuseRound = this.rounds;
     this.reuseRounds++;
   }
 
   sample(): Sample {
-    const sample = { size: this.members.size, checked: 0, lost: 0, read: 0, readLater: 0, old: 0, oldInUse: 0 };
-    for (const { round, lag, isChecked, lostAt } of this.members) {
-      // What was lost only after the source's last round was merely let go at the end of its use.
+    const sample = { size: this.sampled.size, checked: 0, lost: 0, read: 0, readLater: 0, old: 0, oldInUse: 0 };
+    for (const { round, lag, isChecked, lostAt } of this.sampled) {
+      // What was lost only after the call's last round was merely let go at the end of its use.
       if (lostAt < this.rounds) sample.lost++;
       if (isChecked && lostAt !== this.rounds) sample.checked++;
       if (lag >= 0) sample.read++;
@@ -167,6 +177,7 @@ export class Source {
     return sample;
   }
 
+  /** A generator of its own, since `Math.random` may be the program's seeded one. */
   #draw(): number {
     this.#random = (Math.imul(this.#random, 1664525) + 1013904223) | 0;
     return this.#random >>> 8;

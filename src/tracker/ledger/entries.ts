@@ -2,6 +2,9 @@ import type { Category } from '../../core/categories.js';
 import type { Origin } from '../stacks/origins.js';
 import { rankOf, type Tag } from './tags.js';
 
+/** The op of every variable's entry. */
+export const VARIABLE_OP = 'variable';
+
 /** All that the ledger keeps of a tensor. */
 export interface TensorNote {
   id: number;
@@ -15,8 +18,9 @@ export class TensorBuffer {
   device: string;
   /** Its values are in JavaScript or on the host, and so not in its device's allocator. */
   offDevice = false;
-  /** It was filled in JavaScript and is large enough for TensorFlow to use where it lies, and TensorFlow does. */
+  /** It was filled in JavaScript, and is large enough for TensorFlow to use it where it lies. */
   mayBeShared = false;
+  /** TensorFlow does so. */
   isShared = false;
   /** The id of the first tensor that had it. */
   firstId = -1;
@@ -73,7 +77,7 @@ export class Entry {
   /** A complex tensor of the cpu backend has two buffers, and so two entries. Each names the other. */
   imaginaryPart: Entry | null = null;
   partOf: Entry | null = null;
-  /** Belongs to the leak watch. */
+  /** What the leak watch knows of it. */
   trace: unknown = null;
   /** The tensor's, in TF.js. */
   id: number;
@@ -92,5 +96,9 @@ export class Entry {
     this.op = op;
     this.tag = tag;
     this.origin = origin;
+  }
+
+  get isOfVariable(): boolean {
+    return this.op === VARIABLE_OP;
   }
 }

@@ -1,6 +1,6 @@
 import { type Category, type CategoryBytes, noBytes } from '../../core/categories.js';
 import type { Entry, TensorBuffer } from './entries.js';
-import { type Moment, Watermark } from './past-state.js';
+import { type PastState, Watermark } from './past-state.js';
 import { changedTag, nameOf, rankOf, type Tag } from './tags.js';
 
 export interface OffDevice {
@@ -43,10 +43,10 @@ export class Ledger {
   peakBytes = 0;
   /** The bytes are at a new peak, and nothing has died since. */
   atPeak = false;
-  /** The moments that deaths are noted for. */
-  readonly moments: Moment[] = [];
+  /** The past states that deaths are noted for. */
+  readonly pastStates: PastState[] = [];
 
-  /** What the census has yet to count: the kinds of counted entries that died, and entries whose row may differ. */
+  /** What the capture has yet to count: the kinds of counted entries that died, and entries whose row may differ. */
   readonly departedKinds: number[] = [];
   readonly staleEntries = new Set<Entry>();
   readonly staleBuffers = new Set<TensorBuffer>();
@@ -82,7 +82,7 @@ export class Ledger {
     entry.previous = null;
     entry.next = null;
     if (entry.kind !== 0) this.departedKinds.push(entry.kind);
-    this.#noteForMoments(entry);
+    this.#noteForPastStates(entry);
 
     buffer.unlink(entry);
     if (buffer.owner !== entry) return;
@@ -95,7 +95,7 @@ export class Ledger {
     }
   }
 
-  /** Gives a live entry another tag, or takes note that its own has changed. Past moments see the new tag too. */
+  /** Gives a live entry another tag, or takes note that its own has changed. Past states see the new tag too. */
   retag(entry: Entry, tag: Tag): void {
     const { buffer } = entry;
     const mayRankLower = tag === entry.tag || rankOf(tag) < rankOf(entry.tag);
@@ -112,9 +112,9 @@ export class Ledger {
     if (entry.imaginaryPart) this.retag(entry.imaginaryPart, tag);
   }
 
-  /** Retags from now on: moments before this one keep the tag that the entry had. */
+  /** Retags from now on: past states keep the tag that the entry had. */
   retagFromNow(entry: Entry, tag: Tag): void {
-    this.#noteForMoments(entry);
+    this.#noteForPastStates(entry);
     this.retag(entry, changedTag(tag, { earlier: { until: ++this.clock, tag: entry.tag } }));
   }
 
@@ -136,8 +136,8 @@ export class Ledger {
     for (let entry = this.newest; entry && entry.born > clock; entry = entry.previous) yield entry;
   }
 
-  #noteForMoments(entry: Entry): void {
-    for (const moment of this.moments) if (entry.born <= moment.clock) moment.changed.push(entry);
+  #noteForPastStates(entry: Entry): void {
+    for (const past of this.pastStates) if (entry.born <= past.clock) past.changed.push(entry);
   }
 
   #charge(buffer: TensorBuffer, sign: 1 | -1): void {

@@ -3,7 +3,7 @@ import type { Reading } from '../../core/reading.js';
 import type { Entry } from './entries.js';
 
 /** A past moment whose tensors can still be listed, with no copy made: the older live ones, and those in `changed`. */
-export class Moment {
+export class PastState {
   readonly clock: number;
   readonly tensorBytes: number;
   readonly reading: Reading;

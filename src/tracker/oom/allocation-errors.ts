@@ -1,7 +1,6 @@
 // Tells a failed allocation from other errors, and finds what it asked for.
 import type { FailureRecord } from '../../core/oom/facts.js';
 import { elementsOf } from '../../core/snapshot.js';
-import type { Site } from '../../core/source-lines.js';
 import { bytesPerElement } from '../../tfjs/native-views.js';
 import type { KernelCall } from '../../tfjs/types.js';
 
@@ -17,7 +16,6 @@ const NATIVE_REQUEST = /allocating tensor with shape\[([\d,]*)\] and type (\w+)/
 const NATIVE_TYPE_BYTES: Record<string, number> = { bool: 1, uint8: 1, half: 2, int64: 8, double: 8, complex64: 8 };
 /** A shorter length than this is invalid for some other reason than its size. */
 const LONG_ARRAY = 2 ** 30;
-const OWN_FOLDER = decodeURIComponent(new URL('../../..', import.meta.url).pathname);
 
 function broadcast(a: readonly number[], b: readonly number[]): number[] {
   const rank = Math.max(a.length, b.length);
@@ -67,16 +65,4 @@ export function failedRequestOf(error: unknown, call: KernelCall | null): Reques
   const requestedBytes = Number.isInteger(bytes) ? bytes : null;
   const requestInferred = requestedBytes !== null && (Number.isNaN(length) || !call);
   return { ...where, requestedBytes, requestedShape: requestedBytes === null ? null : shape, requestInferred };
-}
-
-/** The user's line in an error's own stack, for an error that is seen only after that line has been left. */
-export function siteInStackOf(error: unknown): Site | null {
-  const stack = (error as Partial<Error>).stack;
-  for (const text of typeof stack === 'string' ? stack.split('\n') : []) {
-    const [, where, line] = /^ +at (?:.*? \()?((?:file:|\/|[A-Za-z]:\\).*):(\d+):\d+\)?$/.exec(text) ?? [];
-    if (where === undefined) continue;
-    const file = where.startsWith('file:') ? decodeURIComponent(new URL(where).pathname) : where;
-    if (!/[\\/]node_modules[\\/]/.test(file) && !file.startsWith(OWN_FOLDER)) return { file, line: Number(line) };
-  }
-  return null;
 }

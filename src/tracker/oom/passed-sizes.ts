@@ -1,9 +1,18 @@
 import type { Extent } from '../../core/oom/facts.js';
 import { elementsOf } from '../../core/snapshot.js';
-import type { KernelCall, Tensor } from '../../tfjs/types.js';
+import type { Engine, KernelCall, Tensor } from '../../tfjs/types.js';
+import type { Ops } from '../activity/ops.js';
+import type { ActivityState } from '../activity/state.js';
+import type { Ledger } from '../ledger/ledger.js';
 import type { Origin } from '../stacks/origins.js';
 import type { KnownStack } from '../stacks/stack-table.js';
-import type { Tracker } from '../tracker.js';
+
+interface Parts {
+  engine: Engine;
+  ledger: Ledger;
+  state: ActivityState;
+  ops: Ops;
+}
 
 interface Passed {
   /** The largest in the rounds before `round`, and the largest so far. */
@@ -29,7 +38,7 @@ function largestOf(call: KernelCall, result: unknown): Tensor | undefined {
 
 /** The largest tensor that each op has handled at each place, which shows whether a failing one had grown. */
 export class PassedSizes {
-  readonly #tracker: Tracker;
+  readonly #parts: Parts;
   /** By where in the program, by layer, and by op. Spelling out one key would cost more than the rest together. */
   readonly #places = new Map<string, Map<string | null, Map<string | null, Passed>>>();
   readonly #lines = new WeakMap<KnownStack, string>();
@@ -37,8 +46,8 @@ export class PassedSizes {
   #placeCount = 0;
   #kernels = 0;
 
-  constructor(tracker: Tracker) {
-    this.#tracker = tracker;
+  constructor(parts: Parts) {
+    this.#parts = parts;
   }
 
   isWorthNoting(call: KernelCall, result: unknown): boolean {
@@ -47,9 +56,9 @@ export class PassedSizes {
 
   note(call: KernelCall, result: unknown): void {
     const tensor = largestOf(call, result);
-    const { calls } = this.#tracker;
-    if (!tensor || calls.op === null) return;
-    const where = this.#whereIs(calls.origin());
+    const { state, ops } = this.#parts;
+    if (!tensor || state.op === null) return;
+    const where = this.#whereIs(ops.origin());
     const round = this.#round();
     const passed = this.#passedAt(where);
     const extent = { elements: tensor.size, shape: tensor.shape };
@@ -71,7 +80,7 @@ export class PassedSizes {
     if (!passed) return null;
     this.#enter(passed, this.#round());
     // With no steps, one earlier round may only be the same op earlier on the same line.
-    const before = passed.earlierRounds >= (this.#tracker.recorder.steps > 0 ? 1 : 2) ? passed.before : null;
+    const before = passed.earlierRounds >= (this.#parts.state.steps > 0 ? 1 : 2) ? passed.before : null;
     const input = call ? largestOf(call, undefined) : undefined;
     const largest = shape && elementsOf(shape) >= (input?.size ?? 0) ? shape : input?.shape;
     if (!before || !largest) return null;
@@ -81,16 +90,16 @@ export class PassedSizes {
   }
 
   #passedAt(where: string): Passed | undefined {
-    const { calls, labels } = this.#tracker;
-    return this.#places.get(where)?.get(labels.place.layer)?.get(calls.op);
+    const { state } = this.#parts;
+    return this.#places.get(where)?.get(state.place.layer)?.get(state.op);
   }
 
   #add(where: string, passed: Passed): void {
     if (this.#placeCount++ >= MAX_PLACES) return;
-    const { calls, labels } = this.#tracker;
+    const { state } = this.#parts;
     const layers = this.#places.get(where) ?? new Map();
-    const ops = layers.get(labels.place.layer) ?? new Map();
-    this.#places.set(where, layers.set(labels.place.layer, ops.set(calls.op, passed)));
+    const ops = layers.get(state.place.layer) ?? new Map();
+    this.#places.set(where, layers.set(state.place.layer, ops.set(state.op, passed)));
   }
 
   #enter(passed: Passed, round: number): void {
@@ -102,7 +111,7 @@ export class PassedSizes {
 
   /** Within a step, the user's lines are only those of the call that began it, such as one `fit` of several. */
   #whereIs({ stack }: Origin): string {
-    const { phase } = this.#tracker.steps;
+    const { phase } = this.#parts.state;
     return phase === 'outside' ? this.#linesOf(stack) : phase;
   }
 
@@ -118,11 +127,11 @@ export class PassedSizes {
 
   /** A step, or an outermost scope. One pass through a model's ever larger layers is not growth. */
   #round(): number {
-    const { engine, recorder, ledger } = this.#tracker;
+    const { engine, state, ledger } = this.#parts;
     const latest = this.#latestRound;
     const scope = engine.state.scopeStack[0]?.id ?? -ledger.clock;
-    if (recorder.steps === latest.steps && scope === latest.scope) return latest.number;
-    latest.steps = recorder.steps;
+    if (state.steps === latest.steps && scope === latest.scope) return latest.number;
+    latest.steps = state.steps;
     latest.scope = scope;
     return ++latest.number;
   }

@@ -2,7 +2,7 @@ import { addCount } from '../../core/live-set.js';
 import type { CaptureRecord, Changes } from '../../core/records.js';
 import type { Entry, TensorBuffer } from '../ledger/entries.js';
 import type { Ledger } from '../ledger/ledger.js';
-import type { Moment } from '../ledger/past-state.js';
+import type { PastState } from '../ledger/past-state.js';
 import { nameOf, rankOf, tagAt } from '../ledger/tags.js';
 import type { Origins } from '../stacks/origins.js';
 import { KindTable } from './kind-table.js';
@@ -22,7 +22,7 @@ function* liveSharers(buffer: TensorBuffer): Generator<Entry> {
 }
 
 /** Keeps the capture's live set in step with the ledger. Its work is that of the changes, not of the tensors. */
-export class Census {
+export class LiveSetWriter {
   readonly #ledger: Ledger;
   readonly #emit: (record: CaptureRecord) => void;
   readonly #kinds: KindTable;
@@ -62,8 +62,8 @@ export class Census {
     this.#kinds.forgetUnused(this.#counts);
   }
 
-  /** The changes that lead from the live set back to a moment. Call it right after `update`. */
-  offsetTo({ clock, changed }: Moment): Changes {
+  /** The changes that lead from the live set back to a past state. Call it right after `update`. */
+  offsetTo({ clock, changed }: PastState): Changes {
     const deadSharers = new Map<TensorBuffer, Set<Entry> | null>();
     for (const { buffer } of this.#ledger.bornAfter(clock)) deadSharers.set(buffer, null);
     for (const entry of changed) {

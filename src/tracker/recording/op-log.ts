@@ -1,33 +1,33 @@
 import type { AnatomyOp, Phase } from '../../core/records.js';
 
-/** Past the first limit, ops in a row in one layer and phase become one entry. Past the second, all do. */
+/** Past the first limit, ops in a row in one layer and phase become one row. Past the second, all do. */
 const MAX_SINGLE_OPS = 6000;
-const MAX_ENTRIES = 12_000;
+const MAX_ROWS = 12_000;
 
-/** The ops of the step under way. Its entries are used again each step, so a steady step allocates none. */
-export class AnatomyLog {
+/** The ops of the step under way. Its rows are used again each step, so a steady step allocates none. */
+export class OpLog {
   readonly #ops: AnatomyOp[] = [];
   #length = 0;
 
   add(op: string, layer: string | null, phase: Phase, afterBytes: number, peakBytes: number): void {
     const length = this.#length;
     const last = length >= MAX_SINGLE_OPS ? this.#ops[length - 1] : undefined;
-    if (last && (length >= MAX_ENTRIES || (last.layer === layer && last.phase === phase))) {
+    if (last && (length >= MAX_ROWS || (last.layer === layer && last.phase === phase))) {
       if (peakBytes > last.peakBytes) Object.assign(last, { op, layer, phase, peakBytes });
       last.afterBytes = afterBytes;
       return;
     }
     this.#length++;
-    const entry = this.#ops[length];
-    if (!entry) {
+    const row = this.#ops[length];
+    if (!row) {
       this.#ops.push({ op, layer, phase, afterBytes, peakBytes });
       return;
     }
-    entry.op = op;
-    entry.layer = layer;
-    entry.phase = phase;
-    entry.afterBytes = afterBytes;
-    entry.peakBytes = peakBytes;
+    row.op = op;
+    row.layer = layer;
+    row.phase = phase;
+    row.afterBytes = afterBytes;
+    row.peakBytes = peakBytes;
   }
 
   /** A layer's temporaries are freed after its last op. */
@@ -41,6 +41,6 @@ export class AnatomyLog {
   }
 
   copy(): AnatomyOp[] {
-    return this.#ops.slice(0, this.#length).map((entry) => ({ ...entry }));
+    return this.#ops.slice(0, this.#length).map((row) => ({ ...row }));
   }
 }

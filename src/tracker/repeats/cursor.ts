@@ -1,5 +1,5 @@
 import type { Backend, Tensor } from '../../tfjs/types.js';
-import { ASSIGN, BIRTH, CLONE, type Event, hashShape, KINDS, OLD } from './events.js';
+import { ASSIGN, BIRTH, CLONE, type Event, hashShape, OLD, TYPES } from './events.js';
 
 const NO_EVENT = Number.NaN;
 
@@ -15,7 +15,7 @@ export class Cursor {
   /** The highest tensor id when this cycle began, and when the one before did. */
   base = 0;
   earlierBase = 0;
-  /** Of this cycle's births. Only the cpu backend keeps memory alive by a `dataId`, and it has no patterns. */
+  /** Of this cycle's lifetimes. Only the cpu backend keeps memory alive by a `dataId`, and it has no patterns. */
   dataIds: (object | null)[] = [];
   births = 1;
   // Not #private, which V8 reads by a slower way until it has optimized the reader.
@@ -33,19 +33,19 @@ export class Cursor {
   }
 
   /** Moves on if the pattern's next event is this one. */
-  passes(kind: number, key: unknown): boolean {
+  passes(type: number, key: unknown): boolean {
     const { at } = this;
     const isSameKey = this.keys[at] === key;
-    const passes = this.codes[at] === kind && isSameKey;
+    const passes = this.codes[at] === type && isSameKey;
     this.at = at + (passes ? 1 : 0);
     return passes;
   }
 
-  passesTensor(kind: number, id: number): boolean {
+  passesTensor(type: number, id: number): boolean {
     const { at } = this;
     const code = this.codes[at];
-    const isSameOld = code === kind + OLD + id * KINDS;
-    const passes = code === kind + (id - this.base) * KINDS || isSameOld;
+    const isSameOld = code === type + OLD + id * TYPES;
+    const passes = code === type + (id - this.base) * TYPES || isSameOld;
     this.at = at + (passes ? 1 : 0);
     return passes;
   }
@@ -57,7 +57,7 @@ export class Cursor {
     const isOnBackend = backend === this.backend;
     const isSameShape = this.details[at] === hashShape(shape);
     const isSameType = this.keys[at] === dtype;
-    const isSameCode = this.codes[at] === (backend === null ? CLONE : BIRTH) + (id - this.base) * KINDS;
+    const isSameCode = this.codes[at] === (backend === null ? CLONE : BIRTH) + (id - this.base) * TYPES;
     const passes = isSameCode && isSameShape && isSameType && (isOnBackend || backend === null);
     this.dataIds[births] = passes ? dataId : null;
     this.births = births + (passes ? 1 : 0);
@@ -69,24 +69,24 @@ export class Cursor {
   passesAssign({ id, dataId }: Tensor): boolean {
     const { at, births, dataIds } = this;
     const isSameValue = dataIds[this.details[at] as number] === dataId;
-    const passes = this.codes[at] === ASSIGN + id * KINDS && isSameValue;
+    const passes = this.codes[at] === ASSIGN + id * TYPES && isSameValue;
     dataIds[births] = passes ? dataId : null;
     this.births = births + (passes ? 1 : 0);
     this.at = at + (passes ? 1 : 0);
     return passes;
   }
 
-  /** The cycle's last event must need care, so that the cursor never runs past it. */
+  /** The cycle's last event must need a full check, so that the cursor never runs past it. */
   follow(events: Event[], backend: Backend): void {
     const codes = new Float64Array(events.length);
     const details = new Int32Array(events.length);
     const keys: unknown[] = [];
-    for (const { kind, code, id, key, shape, needsCare } of events) {
+    for (const { type, code, id, key, shape, needsFullCheck } of events) {
       const at = keys.push(key) - 1;
-      if (needsCare) codes[at] = NO_EVENT;
-      else if (kind === ASSIGN) codes[at] = ASSIGN + id * KINDS;
-      else codes[at] = code + (code === kind + OLD ? id * KINDS : 0);
-      details[at] = kind === ASSIGN ? (code - ASSIGN) / KINDS : shape;
+      if (needsFullCheck) codes[at] = NO_EVENT;
+      else if (type === ASSIGN) codes[at] = ASSIGN + id * TYPES;
+      else codes[at] = code + (code === type + OLD ? id * TYPES : 0);
+      details[at] = type === ASSIGN ? (code - ASSIGN) / TYPES : shape;
     }
     this.codes = codes;
     this.details = details;

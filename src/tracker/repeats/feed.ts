@@ -1,136 +1,118 @@
-import type { AfterCall } from '../../tfjs/patches.js';
+import type { AfterCall, Patches } from '../../tfjs/patches.js';
 import type { Backend, Tensor } from '../../tfjs/types.js';
 import type { Entry } from '../ledger/entries.js';
-import type { Tracker } from '../tracker.js';
-import { BIRTH, type Event, FIRST_DEFINED_KIND, OLD } from './events.js';
+import { BIRTH, type Event } from './events.js';
+import type { EventType } from './handlers.js';
+import type { Mode } from './mode.js';
+import type { RepeatParts } from './parts.js';
+import type { Repeats } from './repeats.js';
 import { signalAbout } from './signals.js';
 import { uninlined } from './uninlined.js';
 
-/** Ends what the start of a call began. */
-export type Leave = (threw: boolean) => void;
-
-/** A number that stands for a handler. Its type says what the handler takes. */
-export type Kind<Takes> = number & { takes?: Takes };
-
-type Handler = (first: unknown, second: unknown) => unknown;
-type Send = <Key, Extra>(kind: Kind<[Key] | [Key, Extra] | []>, key: Key, extra?: Extra) => boolean;
-type About = <Extra>(kind: Kind<[Entry] | [Entry, Extra]>, tensor: Tensor, extra?: Extra) => void;
+type Send = <Key, Extra>(type: EventType<[Key] | [Key, Extra] | []>, key: Key, extra?: Extra) => boolean;
+type About = <Extra>(type: EventType<[Entry] | [Entry, Extra]>, tensor: Tensor, extra?: Extra) => void;
 
 /**
- * Takes the events that come in every step and that the cursor has not passed. Each is tracked, or checked against a
- * pattern. A handler may be run late, so it goes by its arguments and not by TF.js's state, and none is given a tensor.
+ * Takes from the hooks the events that come in every step and that the cursor has not passed. Each is checked against
+ * the pattern where one is being followed, and is otherwise tracked.
  */
 export class Feed {
-  /** The highest tensor id so far, as of the ledger. */
-  latestId = -1;
-  /** A kernel reads a tensor. */
-  readonly read: Kind<[entry: Entry]>;
-  readonly #tracker: Tracker;
-  /** By kind. Births have none. */
-  readonly #handlers: Handler[] = new Array(FIRST_DEFINED_KIND).fill(() => {});
-  /** For each hooked call that is running. */
-  readonly #leaves: (Leave | undefined)[] = [];
-  readonly #left = this.define((threw: boolean) => this.#leaves.pop()?.(threw));
+  readonly #parts: RepeatParts;
+  readonly #patches: Patches;
+  readonly #mode: Mode;
+  readonly #repeats: Repeats;
 
-  constructor(tracker: Tracker) {
-    this.#tracker = tracker;
-    this.read = this.define((entry: Entry) => {
-      if (tracker.steps.phase === 'forward') tracker.labels.noteInput(entry);
-      if (entry.trace !== null) tracker.leaks.read(entry);
-    });
+  constructor(parts: RepeatParts, patches: Patches, mode: Mode, repeats: Repeats) {
+    this.#parts = parts;
+    this.#patches = patches;
+    this.#mode = mode;
+    this.#repeats = repeats;
   }
 
-  get openCalls(): number {
-    return this.#leaves.length;
+  /** The event that the pattern has next, where one is being followed. The ledger is then behind. */
+  get expected(): Event | undefined {
+    return this.#mode.follower?.next;
   }
 
-  define<Takes extends unknown[]>(handler: (...takes: Takes) => unknown): Kind<Takes> {
-    if (this.#handlers.length === OLD) throw new Error('there are too many kinds of event');
-    return this.#handlers.push(handler as unknown as Handler) - 1;
+  /** Whether events are being noted or checked, so that even one with nothing to track has to be sent. */
+  get comparesEvents(): boolean {
+    return this.#mode.follower !== null || this.#mode.rehearsal !== null;
   }
 
-  /** For the start of a call, which `enter` sends. */
-  defineCall<Key, Extra>(begin: (key: Key, extra: Extra) => Leave | undefined): Kind<[Key, Extra]> {
-    return this.define((key: Key, extra: Extra) => void this.#leaves.push(begin(key, extra)));
+  /** Has the latest event reach its hook's slow path in each repeat too. */
+  needFullCheck(): void {
+    this.#mode.rehearsal?.needFullCheck();
   }
 
-  /** Events of a kind are alike if their keys are the same. Says whether the handler returns true. */
-  readonly send: Send = uninlined((kind: number, key: unknown, extra: unknown): boolean => {
-    const { patches, repeats, recorder } = this.#tracker;
-    if (!patches.active) return false;
+  /** Events of a type are alike if their keys are the same. Says whether the handler returns true. */
+  readonly send: Send = uninlined((type: number, key: unknown, extra: unknown): boolean => {
+    if (!this.#patches.active) return false;
+    const mode = this.#mode;
     try {
-      const { follower } = repeats;
-      if (follower?.takes(kind, key)) return follower.result;
-      if (follower) repeats.interrupt();
-      const event = repeats.rehearsal?.add({ code: kind, key, shape: 0, isView: false }, kind, -1, extra);
-      const { steps } = recorder;
-      const result = (this.#handlers[kind] as Handler)(key, extra) === true;
-      if (event && result) event.result = event.needsCare = true;
-      if (event || recorder.steps !== steps) repeats.tracked(steps, kind, key);
+      const { follower } = mode;
+      if (follower?.takes(type, key)) return follower.result;
+      if (follower) mode.catchUp();
+      const { state, handlers } = this.#parts;
+      const event = mode.rehearsal?.add({ code: type, key, shape: 0, isView: false }, type, -1, extra);
+      const { steps } = state;
+      const result = handlers.run(type, key, extra) === true;
+      if (event && result) event.result = event.needsFullCheck = true;
+      if (event || state.steps !== steps) this.#repeats.tracked(steps, type, key);
       return result;
     } catch (error) {
-      this.#tracker.fault(error);
+      this.#patches.fail(error);
       return false;
     }
   });
 
-  /** For `Patches.beside`. */
-  enter<Key, Extra>(kind: Kind<[Key, Extra]>, key: Key, extra?: Extra): AfterCall {
-    if (!this.#tracker.cursor.passes(kind, key)) this.send(kind, key, extra);
-    return this.leave;
+  /** The start of a call, for `Patches.wrap`. */
+  enter<Key, Extra>(type: EventType<[Key, Extra]>, key: Key, extra?: Extra): AfterCall {
+    if (!this.#parts.cursor.passes(type, key)) this.send(type, key, extra);
+    return this.#leave;
   }
 
-  readonly leave: AfterCall = (_result, threw) => {
-    if (!this.#tracker.cursor.passes(this.#left, threw)) this.send(this.#left, threw);
+  readonly #leave: AfterCall = (_result, threw) => {
+    const { cursor, handlers } = this.#parts;
+    if (!cursor.passes(handlers.left, threw)) this.send(handlers.left, threw);
   };
 
   /** An event of one tensor. The handler is not run for a tensor that the ledger cannot know. */
-  readonly about: About = uninlined((kind: number, tensor: Tensor, extra: unknown): void => {
-    const { patches, repeats, recorder, births } = this.#tracker;
+  readonly about: About = uninlined((type: number, tensor: Tensor, extra: unknown): void => {
     // Kernels are also handed bare tensor infos, which have no id.
-    if (!patches.active || tensor.id === undefined) return;
+    if (!this.#patches.active || tensor.id === undefined) return;
+    const mode = this.#mode;
     try {
-      if (repeats.follower?.takesTensor(kind, tensor, extra)) return;
-      if (repeats.follower) repeats.interrupt();
-      repeats.rehearsal?.add(signalAbout(this.#tracker, kind, tensor, extra), kind, tensor.id, extra);
-      const { steps } = recorder;
-      const entry = births.entryOf(tensor);
-      if (entry) (this.#handlers[kind] as Handler)(entry, extra);
-      if (recorder.steps !== steps) repeats.tracked(steps, kind, null);
+      if (mode.follower?.takesTensor(type, tensor, extra)) return;
+      if (mode.follower) mode.catchUp();
+      const { state, lifetimes, handlers } = this.#parts;
+      mode.rehearsal?.add(signalAbout(this.#parts, type, tensor, extra), type, tensor.id, extra);
+      const { steps } = state;
+      const entry = lifetimes.entryOf(tensor);
+      if (entry) handlers.run(type, entry, extra);
+      if (state.steps !== steps) this.#repeats.tracked(steps, type, null);
     } catch (error) {
-      this.#tracker.fault(error);
+      this.#patches.fail(error);
     }
   });
 
   /** `backend` is null where the tensor is on a `dataId` that TF.js knew before. */
   readonly born = uninlined((tensor: Tensor, backend: Backend | null): void => {
-    const { patches, repeats, recorder, births, buffers } = this.#tracker;
-    if (!patches.active) return;
+    if (!this.#patches.active) return;
+    const mode = this.#mode;
     try {
-      if (repeats.follower?.takesBirth(tensor, backend)) return;
-      if (repeats.follower) repeats.interrupt();
-      const { steps } = recorder;
-      if (tensor.id > this.latestId) this.latestId = tensor.id;
+      if (mode.follower?.takesBirth(tensor, backend)) return;
+      if (mode.follower) mode.catchUp();
+      const { state, lifetimes, buffers } = this.#parts;
+      const { steps } = state;
       const buffer = buffers.of(tensor, backend);
-      const { rehearsal } = repeats;
+      const { rehearsal } = mode;
       const noteEntry = rehearsal?.addBirth(tensor, buffer, backend);
-      const entry = births.born(tensor, buffer, tensor);
+      if (noteEntry === null) mode.catchUp();
+      const entry = lifetimes.born(tensor, buffer, tensor);
       noteEntry?.(entry);
-      if (rehearsal || recorder.steps !== steps) repeats.tracked(steps, BIRTH, null);
+      if (rehearsal || state.steps !== steps) this.#repeats.tracked(steps, BIRTH, null);
     } catch (error) {
-      this.#tracker.fault(error);
+      this.#patches.fail(error);
     }
   });
-
-  /** Tracks a past event other than a birth. `id` is that of its tensor, if it has one. */
-  replay({ kind, code, key, extra, id: rehearsedId }: Event, id: number): void {
-    const handler = this.#handlers[kind] as Handler;
-    if (rehearsedId === -1) {
-      handler(key, extra);
-      return;
-    }
-    // Another old tensor may have been read in its place.
-    const entry = kind === this.read && code === kind + OLD ? undefined : this.#tracker.births.find(id);
-    if (entry) handler(entry, extra);
-  }
 }

@@ -2,8 +2,9 @@ import type { Reading } from '../../core/reading.js';
 import type { PhaseEnd } from '../../core/records.js';
 import type { Backend, Tensor } from '../../tfjs/types.js';
 import type { BufferFinder } from '../buffers/finders.js';
-import type { Tracker } from '../tracker.js';
+import { readMemory } from '../recording/readings.js';
 import { type Event, OLD, type Signal } from './events.js';
+import type { RepeatParts } from './parts.js';
 import type { Pattern, Stop } from './pattern.js';
 import { signalAbout, signalOfBirth } from './signals.js';
 import { addTallies } from './tallies.js';
@@ -11,7 +12,7 @@ import { addTallies } from './tallies.js';
 export const NOT_READ: Reading = {};
 const MOST_STANDING = 8;
 
-/** One that the probe would only give again, until some time. */
+/** A reading that the probe would only repeat if it were asked before `untilMs`. */
 interface StandingReading {
   reading: Reading;
   untilMs: number;
@@ -26,54 +27,55 @@ export class Follower {
   readonly finder: BufferFinder;
   /** The whole cycles that it has followed. */
   cycles = 0;
-  /** By birth: the `dataId`s of the cycle before, and in this one, that which a view that needed care was of. */
+  /** The `dataId`s of the cycle before, by birth. */
   earlierDataIds: (object | null)[];
+  /** By birth: the `dataId` that a view is of, for the views that needed a full check. */
   readonly viewed = new Map<number, object>();
   /** Of this cycle, by stop. */
   readonly readings: Reading[] = [];
   stopsPassed = 0;
   /** What the handler of the event that it last took returned in the rehearsal. */
   result = false;
-  readonly #tracker: Tracker;
+  readonly parts: RepeatParts;
   /** By stop, and by the bytes that turned out to be shared there. */
   readonly #standing: Map<number, StandingReading>[];
 
-  constructor(tracker: Tracker, pattern: Pattern, dataIds: (object | null)[]) {
-    this.#tracker = tracker;
+  constructor(parts: RepeatParts, pattern: Pattern, dataIds: (object | null)[]) {
+    this.parts = parts;
     this.pattern = pattern;
-    this.finder = tracker.buffers.finder(pattern.backend);
+    this.finder = parts.buffers.finder(pattern.backend);
     this.earlierDataIds = dataIds;
     this.#standing = pattern.stops.map(() => new Map());
   }
 
   get next(): Event {
-    return this.pattern.events[this.#tracker.cursor.at] as Event;
+    return this.pattern.events[this.parts.cursor.at] as Event;
   }
 
   /** Each of these moves past an event if it is the pattern's next, and says whether it was. */
-  takes(kind: number, key: unknown): boolean {
+  takes(type: number, key: unknown): boolean {
     const { next } = this;
-    if (next.code !== kind || next.key !== key) return false;
+    if (next.code !== type || next.key !== key) return false;
     this.result = next.result;
     this.#pass();
     return true;
   }
 
-  takesTensor(kind: number, tensor: Tensor, extra: unknown): boolean {
-    const { feed, births, leaks } = this.#tracker;
-    const signal = signalAbout(this.#tracker, kind, tensor, extra);
+  takesTensor(type: number, tensor: Tensor, extra: unknown): boolean {
+    const { handlers, lifetimes, listeners } = this.parts;
+    const signal = signalAbout(this.parts, type, tensor, extra);
     if (!this.#expects(signal)) return false;
-    const older = kind === feed.read && signal.code === kind + OLD && births.find(tensor.id);
-    if (older) leaks.read(older);
+    const older = type === handlers.read && signal.code === type + OLD && lifetimes.find(tensor.id);
+    if (older) listeners.read(older);
     this.#pass();
     return true;
   }
 
   takesBirth(tensor: Tensor, backend: Backend | null): boolean {
-    const { cursor } = this.#tracker;
+    const { cursor } = this.parts;
     if (backend !== null && backend !== this.pattern.backend) return false;
     const viewed = (backend && this.finder.viewedBy?.(tensor)) ?? null;
-    if (!this.#expects(signalOfBirth(this.#tracker, tensor, backend, viewed !== null))) return false;
+    if (!this.#expects(signalOfBirth(this.parts, tensor, backend, viewed !== null))) return false;
     if (viewed) this.viewed.set(cursor.births, viewed.dataId);
     cursor.dataIds[cursor.births++] = tensor.dataId;
     this.#pass();
@@ -86,7 +88,7 @@ export class Follower {
   }
 
   #pass(): void {
-    const { cursor } = this.#tracker;
+    const { cursor } = this.parts;
     const { stops, events } = this.pattern;
     const at = ++cursor.at;
     for (let stop = stops[this.stopsPassed]; stop?.at === at; stop = stops[this.stopsPassed]) {
@@ -97,7 +99,7 @@ export class Follower {
   }
 
   #read({ tensorBytes, offDevice, uploads }: Stop, number: number): Reading {
-    const { recorder, cursor, host } = this.#tracker;
+    const { cursor, host } = this.parts;
     let sharedBytes = 0;
     for (const { bytes, birth, isCarried } of uploads) {
       const dataId = (isCarried ? this.earlierDataIds : cursor.dataIds)[birth] as object;
@@ -111,21 +113,22 @@ export class Follower {
       ...total,
       bytes: total.bytes + (total.device === device ? sharedBytes : 0),
     }));
-    const reading = recorder.readProbe('cheap', tensorBytes, totals);
+    const reading = readMemory(host.probe, 'cheap', tensorBytes, totals);
     if (standing.size >= MOST_STANDING) standing.clear();
     standing.set(sharedBytes, { reading, untilMs: host.probe.standsUntilMs });
     return reading;
   }
 
   #endCycle(): void {
-    const { cursor, recorder } = this.#tracker;
+    const { cursor, recorder, state } = this.parts;
     const { point, tallies, period } = this.pattern;
     const { dataIds } = cursor;
     cursor.beginCycle(cursor.base + period, this.earlierDataIds);
     this.earlierDataIds = dataIds;
     this.stopsPassed = 0;
     this.cycles++;
-    addTallies(tallies, this.#tracker);
+    state.steps++;
+    addTallies(tallies, this.parts);
     recorder.repeatStep(tallies.clock, {
       kind: point.kind,
       peak: point.peak,

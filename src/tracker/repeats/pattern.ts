@@ -1,10 +1,10 @@
 import type { Reading } from '../../core/reading.js';
 import type { Backend } from '../../tfjs/types.js';
+import type { PointFacts } from '../fast-path.js';
 import type { Entry } from '../ledger/entries.js';
 import type { OffDevice } from '../ledger/ledger.js';
-import type { PointFacts } from '../recording/recorder.js';
-import type { Tracker } from '../tracker.js';
 import type { Birth, Event } from './events.js';
+import type { RepeatParts } from './parts.js';
 import type { Inherited, Rehearsal } from './rehearsal.js';
 import { succeed, type Tallies, talliesSince } from './tallies.js';
 
@@ -60,14 +60,14 @@ function numberedPoint({ point, readings }: Rehearsal): PointFacts<number> | nul
 }
 
 /** Called at the rehearsed cycle's end. Null where a cycle with the same events might do otherwise. */
-export function patternOf(rehearsal: Rehearsal, tracker: Tracker): Pattern | null {
-  const { ledger, births, feed, engine } = tracker;
+export function patternOf(rehearsal: Rehearsal, parts: RepeatParts): Pattern | null {
+  const { ledger, lifetimes, engine } = parts;
   const { events, base, readings } = rehearsal;
   const backend = engine.backendInstance;
-  const period = feed.latestId - base;
+  const period = lifetimes.latestId - base;
   const point = numberedPoint(rehearsal);
-  const tallies = talliesSince(rehearsal.tallies, tracker);
-  if (!backend || !point || ledger.bytes !== rehearsal.bytes || ledger.moments.length > 0) return null;
+  const tallies = talliesSince(rehearsal.tallies, parts);
+  if (!backend || !point || ledger.bytes !== rehearsal.bytes || ledger.pastStates.length > 0) return null;
 
   const born: Birth[] = [];
   const birthOf = new Map<number, number>();
@@ -76,7 +76,7 @@ export function patternOf(rehearsal: Rehearsal, tracker: Tracker): Pattern | nul
     if (!noted) continue;
     const { entry } = noted;
     // A line that may be leaking has its stack read often, in case a rare leak hides among its calls.
-    if (entry.origin.stack.call.source?.isGrowing && !births.isOfVariable(entry)) return null;
+    if (entry.origin.stack.call.watched?.isGrowing && !entry.isOfVariable) return null;
     const birth = born.push(noted) - 1;
     if (entry.buffer.firstId === entry.id) birthOf.set(entry.id, birth);
     if (entry.died !== 0) continue;
@@ -86,7 +86,7 @@ export function patternOf(rehearsal: Rehearsal, tracker: Tracker): Pattern | nul
 
   const replaced = rehearsal.replaced();
   const replaces = (entry: Entry, earlier: Inherited | undefined): boolean =>
-    entry.id - (births.isOfVariable(entry) ? 0 : period) === earlier?.entry.id &&
+    entry.id - (entry.isOfVariable ? 0 : period) === earlier?.entry.id &&
     entry.buffer.firstId > base &&
     entry.buffer.firstId - period === earlier.entry.buffer.firstId &&
     isAlike(entry, earlier) &&

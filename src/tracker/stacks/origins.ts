@@ -1,6 +1,5 @@
 import { type Stack, userFrameOf } from '../../core/source-lines.js';
 import type { TrackerHost } from '../host.js';
-import type { Repeats } from '../repeats/repeats.js';
 import { hashText, Signatures } from './signatures.js';
 import { type KnownStack, StackTable } from './stack-table.js';
 
@@ -11,7 +10,7 @@ export interface Origin {
   inferred: boolean;
   /** Tensors from here have outlived every scope, so they can leak and their line is worth checking. */
   escapes: boolean;
-  /** For one that was read: that of the later calls that are taken to be from the same place. */
+  /** For an origin that was read: the one, marked inferred, for later calls that are taken to be from the same place. */
   carried: Origin | null;
 }
 
@@ -32,6 +31,7 @@ const STARTING_ALLOWANCE = 3000;
 const ALLOWANCE_PER_CALL = 1 / 256;
 /** A thorough run reads this many times as many. */
 const THOROUGH_FACTOR = 3;
+/** After this many checks in a row agree, ever more calls pass unchecked, up to these limits. */
 const CHECKS_BEFORE_TRUST = 8;
 const MAX_SKIP = 64;
 const MAX_SKIP_WHILE_GROWING = 7;
@@ -44,9 +44,8 @@ export class Origins {
   readonly stacks = new StackTable();
   readonly unknown: Origin = { stack: this.stacks.intern([]), inferred: false, escapes: false, carried: null };
   /** Of a call that is tracked late, and whose stack was not read. */
-  readonly #unread: Origin = { ...this.unknown, inferred: true };
+  readonly unread: Origin = { ...this.unknown, inferred: true };
   readonly #host: TrackerHost;
-  readonly #repeats: Repeats;
   readonly #exact = new Map<number, Learnt>();
   readonly #rough = new Map<number, Learnt>();
   /** The outer frames of the latest stack that had a line of the user's. TF.js's async loops have none of their own. */
@@ -57,8 +56,7 @@ export class Origins {
   #allowance: number;
   #lastId = 0;
 
-  constructor(host: TrackerHost, repeats: Repeats) {
-    this.#repeats = repeats;
+  constructor(host: TrackerHost) {
     this.#host = host;
     const factor = host.thorough ? THOROUGH_FACTOR : 1;
     this.#allowance = STARTING_ALLOWANCE * factor;
@@ -71,14 +69,6 @@ export class Origins {
 
   /** The origin of the call that `signatures` saw last. */
   ofLatestCall(outsideEveryTidy: boolean): Origin {
-    const { replay, rehearsal } = this.#repeats;
-    if (replay) return replay.origin ?? this.#unread;
-    const origin = this.#ofSignature(outsideEveryTidy);
-    rehearsal?.noteOrigin(origin);
-    return origin;
-  }
-
-  #ofSignature(outsideEveryTidy: boolean): Origin {
     const { exact, rough } = this.signatures;
     this.#allowance += this.#earnings;
     let learnt = this.#exact.get(exact);
@@ -98,14 +88,14 @@ export class Origins {
     return read;
   }
 
+  /** Reads the stack now. */
   read(): Origin {
-    if (this.#repeats.replay) return this.#unread;
     const frames = this.#host.captureFrames();
     if (frames.some((frame) => frame.owner === 'user')) {
       return { stack: this.stacks.intern(frames), inferred: false, escapes: false, carried: null };
     }
     const own = this.stacks.intern(frames);
-    const starter = this.#host.callers.current();
+    const starter = this.#host.callers?.current() ?? null;
     if (starter && userFrameOf(starter)?.line === userFrameOf(this.#caller)?.line) this.#starters.delete(own);
     else if (starter) this.#starters.set(own, starter);
     const outer = starter ?? this.#starters.get(own) ?? this.#caller;
@@ -116,19 +106,15 @@ export class Origins {
 
   /** Called on entry to an async function of TF.js, such as `fit`, while the user's line is still on the stack. */
   noteCaller(): void {
-    this.#host.callers.noteEntry();
+    this.#host.callers?.noteEntry();
     const frames = this.#host.captureFrames();
     if (frames.some((frame) => frame.owner === 'user')) this.#caller = frames;
   }
 
-  /** As `noteCaller`, for one that trains. What was learnt of another line's training does not hold for this one's. */
-  noteTrainer(): void {
-    this.noteCaller();
+  /** A hash of the line that `noteCaller` last found. */
+  callerHash(): number {
     const frame = userFrameOf(this.#caller);
-    const trainer = frame ? (hashText(frame.file) >> 2) ^ frame.line : 0;
-    if (trainer === this.signatures.trainer) return;
-    this.#repeats.interrupt();
-    this.signatures.trainer = trainer;
+    return frame ? (hashText(frame.file) >> 2) ^ frame.line : 0;
   }
 
   /** The id of an origin's stack in the capture, where it is written at first use. */
@@ -143,8 +129,8 @@ export class Origins {
   /** A rare leak can hide among a busy line's calls, and make that line seem to grow. */
   #longestSkip({ isShared }: Learnt, { stack }: Origin): number {
     if (this.#host.thorough) return 0;
-    const { source } = stack.call;
-    if (!source?.isGrowing || source.live > PLAINLY_GROWING) return MAX_SKIP;
+    const { watched } = stack.call;
+    if (!watched?.isGrowing || watched.live > PLAINLY_GROWING) return MAX_SKIP;
     return isShared ? 0 : MAX_SKIP_WHILE_GROWING;
   }
 

@@ -2,15 +2,14 @@ import { SourceKeys } from '../../core/leaks/source-keys.js';
 import { makesWeights } from '../../core/leaks/stacks.js';
 import type { LineTotals } from '../../core/records.js';
 import { type Frame, type Stack, userFrameOf } from '../../core/source-lines.js';
-import type { Source } from '../leaks/watched-call.js';
 
 /** TF.js's ways to make a tensor with no op. A bundler may add `$1` to a name. */
 const MAKER = /^(?:.*\.)?(tensor(?:\dd)?|scalar|zeros|ones|fill|range|linspace|decode[A-Z]\w+)(?:\$\d+)?$/;
 
 /** What the stacks of one call share, though they differ far out or in the depth of a recursion. */
 export interface Call {
-  /** Null until a tensor from here has outlived every `tidy`. */
-  source: Source | null;
+  /** The leak watch's record of it. Null until a tensor from here has outlived every `tidy`. */
+  watched: { readonly isGrowing: boolean; readonly live: number } | null;
   /** The pieces of work in which it ran, and the latest of them. */
   repeats: number;
   lastWork: number;
@@ -75,7 +74,7 @@ export class StackTable {
     const caller = frames.find(({ owner }) => owner !== 'tfjs');
     const key = this.#keys.of(frames);
     const call = this.calls.get(key) ?? {
-      source: null,
+      watched: null,
       repeats: 0,
       lastWork: -1,
       makesWeights: makesWeights(frames),

@@ -1,0 +1,53 @@
+import type { Backend } from '../../tfjs/types.js';
+import type { BufferFinder } from '../buffers/finders.js';
+import { BackendHooks } from './backends.js';
+import { ClassDiscovery } from './class-discovery.js';
+import { hookEngine } from './engine.js';
+import { gradientNamer, hookGradients, type NameGradient } from './gradients.js';
+import { GraphHooks } from './graphs.js';
+import { LayerHooks } from './layers.js';
+import { OptimizerHooks } from './optimizers.js';
+import type { HookParts } from './parts.js';
+
+/** All of the tracker's hooks: on the engine at once, and on backends and classes as the program comes to them. */
+export class Hooks {
+  readonly #parts: HookParts;
+  readonly #nameGradient: NameGradient;
+  readonly #backends: BackendHooks;
+  readonly #layers: LayerHooks;
+  readonly #graphs: GraphHooks;
+  readonly #classes: ClassDiscovery;
+
+  constructor(parts: HookParts) {
+    this.#parts = parts;
+    this.#nameGradient = gradientNamer(parts);
+    this.#backends = new BackendHooks(parts);
+    const optimizers = new OptimizerHooks(parts, this.#nameGradient);
+    this.#layers = new LayerHooks(parts, optimizers);
+    this.#graphs = new GraphHooks(parts);
+    this.#classes = new ClassDiscovery(parts, { optimizers, layers: this.#layers, graphs: this.#graphs });
+  }
+
+  install(): void {
+    const { engine, host, patches, lifetimes } = this.#parts;
+    hookEngine(this.#parts);
+    hookGradients(this.#parts, this.#nameGradient);
+    if (host.callers) patches.onUndo(host.callers.start());
+    for (const variable of Object.values(engine.state.registeredVariables)) lifetimes.entryOf(variable);
+    this.#classes.start();
+  }
+
+  attachBackend(backend: Backend): BufferFinder {
+    const finder = this.#backends.attach(backend);
+    // TF.js has loaded by the time that a backend has a tensor.
+    this.#classes.searchPackages();
+    return finder;
+  }
+
+  /** For a LayersModel or a GraphModel whose class may not have been found. */
+  hookModel(model: object): void {
+    const prototype = Object.getPrototypeOf(model);
+    if ('executeAsync' in model) this.#graphs.hookModelClass(prototype);
+    else this.#layers.hookClass(prototype);
+  }
+}

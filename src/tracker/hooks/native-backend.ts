@@ -1,0 +1,60 @@
+import type { NativeBackend, NativeOpAttr, TensorInfo } from '../../tfjs/types.js';
+import { NativeFinder } from '../buffers/native-finder.js';
+import { uninlined } from '../repeats/uninlined.js';
+import type { HookParts } from './parts.js';
+
+/** Returns the function that hooks one of tfjs-node's backends, and gives the finder that those hooks keep informed. */
+export function nativeBackendHooks(parts: HookParts): (backend: NativeBackend, device: string) => NativeFinder {
+  const { engine, host, patches, cursor, feed, handlers, ledger, dataIds, steps, failures } = parts;
+  // A native op does nothing to the ledger, and only has to be the same in a repeat.
+  const opBegan = handlers.define(() => {});
+  const savedModelBegan = handlers.defineCall(() => steps.beginInference(true));
+  const beforeUpload = (values: ArrayBufferView): boolean => {
+    if (host.probe.sharesArray?.(values)) return true;
+    failures.beforeCopy(values);
+    return false;
+  };
+
+  return (backend, device) => {
+    const finder = new NativeFinder(backend, device, { engine, ledger, dataIds, beforeUpload });
+    const { running } = finder;
+    const noteUses = (inputs: TensorInfo[]): void => {
+      for (const input of inputs) {
+        // In a repeat, the ledger learns of an upload when it catches up.
+        if (feed.expected) finder.noteSharing(input);
+        else if (finder.noteUse(input)) feed.needFullCheck();
+      }
+    };
+    const begin = uninlined((attrs: NativeOpAttr[], inputs: TensorInfo[]) => {
+      if (!patches.active) return;
+      if (feed.comparesEvents) feed.send(opBegan, running.op);
+      try {
+        if (finder.noteSettings(attrs, inputs)) feed.needFullCheck();
+        noteUses(inputs);
+      } catch (error) {
+        patches.fail(error);
+      }
+    });
+    for (const method of ['executeSingleOutput', 'executeMultipleOutputs'] as const) {
+      type Execute = (op: string, attrs: NativeOpAttr[], inputs: TensorInfo[], outputs?: number) => unknown;
+      patches.replace(backend as Record<typeof method, Execute>, method, (execute) => (op, attrs, inputs, outputs) => {
+        running.op = op;
+        running.inputs = inputs;
+        if (!cursor.passes(opBegan, op)) begin(attrs, inputs);
+        try {
+          return execute.call(backend, op, attrs, inputs, outputs);
+        } finally {
+          running.inputs = null;
+        }
+      });
+    }
+    const noteOtherUses = (inputs: TensorInfo[]): void => patches.runSafely(() => noteUses(inputs));
+    patches.replace(backend, 'getInputTensorIds', (upload) => (inputs) => {
+      // A SavedModel or a summary writer is taking them.
+      if (running.inputs === null) noteOtherUses(inputs);
+      return upload.call(backend, inputs);
+    });
+    patches.wrap(backend, 'runSavedModel', () => feed.enter(savedModelBegan, null));
+    return finder;
+  };
+}
