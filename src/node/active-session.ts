@@ -1,9 +1,9 @@
-/** What a profiled run came to. */
+/** The result of a profiled run. */
 export interface RunResult {
   /** The path of memprofile.txt. */
   reportPath: string;
   steps: number;
-  /** The tensors at their highest. */
+  /** The bytes of the live tensors at their peak. */
   peakBytes: number;
 }
 

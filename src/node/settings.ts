@@ -2,9 +2,9 @@
 
 export interface RunSettings {
   runId: string;
-  /** Absolute. */
+  /** An absolute path. */
   outputDir: string;
-  /** Holds the run's files while `outputDir` cannot. Absent where that is a new folder, of which the program knows nothing. */
+  /** Holds the run's files while `outputDir` is missing. Absent for a default folder, which the program never touches. */
   waitingDir?: string;
   /** The script was told to write to `outputDir` too, so it may make, refuse or empty it. */
   isScriptsFolder?: boolean;
@@ -14,7 +14,7 @@ export interface RunSettings {
   printsSummary: boolean;
   /** Spend more time to find leaks. */
   thorough: boolean;
-  /** A dry run. */
+  /** The run is a dry run, started by `plan`. */
   planned: boolean;
 }
 

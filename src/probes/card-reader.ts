@@ -14,7 +14,7 @@ export function cardReader(device: string, card: Card): GaugeReader {
   let nextMs = 0;
   return (reading, depth) => {
     const startMs = performance.now();
-    // The context is this process's share less the pool, so the two must be of one moment.
+    // CUDA's context is this process's share of the card less the pool, so both must be read at the same moment.
     const poolBytes = reading[pool];
     const isDue = depth === 'exact' || startMs >= nextMs || (poolBytes ?? 0) > (latestPool ?? 0);
     if (isDue) {

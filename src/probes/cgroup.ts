@@ -5,7 +5,7 @@ import { attempt } from './attempt.js';
 /** The control group whose limit binds this process. Each figure is null where the kernel gives none. */
 export interface Cgroup {
   limitBytes: number | null;
-  /** With the page cache, which the kernel frees before it kills. */
+  /** This includes the page cache, which the kernel frees before it kills a process. */
   usedBytes(): number | null;
   peakBytes(): number | null;
   /** How many of its processes the kernel has killed for memory. */

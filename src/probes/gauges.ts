@@ -3,8 +3,8 @@ import type { ReadingDepth } from '../core/probe.js';
 export type Gauges = Record<string, number>;
 
 /**
- * Adds its gauges to a reading. docs/gap.md lists them all. Returns the time until which the same call would add the
- * same again with nothing read, or 0.
+ * Adds its gauges to a reading. docs/gap.md lists them all. Returns the time until which its figures stand, so
+ * that the caller need not ask again, or 0 if they may change at once.
  */
 export type GaugeReader = (reading: Gauges, depth: ReadingDepth, heldBytes: number) => number;
 

@@ -1,15 +1,15 @@
 import { getHeapStatistics } from 'node:v8';
 import { MIB } from '../core/units.js';
-import { Allowance } from './allowance.js';
 import type { GaugeReader } from './gauges.js';
 import type { HostMemory } from './host-memory.js';
 import { PacedReading } from './paced-reading.js';
+import { TimeBudget } from './time-budget.js';
 
 const HOST_EVERY_MS = 1000;
 
-/** The process's own gauges as the clock allows, and the host's once a second. What is not read is left out. */
+/** Reads the process's gauges within a time budget, and the host's once a second. A gauge that is not read is left out. */
 export function hostReader(host: HostMemory): GaugeReader {
-  const allowance = new Allowance(0.0005, 1);
+  const budget = new TimeBudget(0.0005, 1);
   const pacedRss = new PacedReading(() => process.memoryUsage.rss(), {
     usual: 0.05,
     pressed: 0.05,
@@ -17,7 +17,7 @@ export function hostReader(host: HostMemory): GaugeReader {
   });
   let nextHostMs = 0;
   return (reading, depth, heldBytes) => {
-    // Most full readings are of a peak that the next one replaces, so they get only what a snapshot shows.
+    // Most full readings are taken at a peak that a higher one soon replaces, so they get only the gauges of a snapshot.
     if (depth === 'full') {
       const { value, carried } = pacedRss.at(depth, heldBytes);
       reading.rss = value;
@@ -25,12 +25,12 @@ export function hostReader(host: HostMemory): GaugeReader {
       return 0;
     }
     const nowMs = performance.now();
-    if (depth === 'cheap' && !allowance.isOpen(nowMs)) return allowance.opensAtMs;
+    if (depth === 'cheap' && !budget.isOpen(nowMs)) return budget.opensAtMs;
     const heap = getHeapStatistics();
     reading.rss = process.memoryUsage.rss();
     reading.heapUsed = heap.used_heap_size;
     if (depth === 'cheap') {
-      allowance.spend(performance.now() - nowMs);
+      budget.spend(performance.now() - nowMs);
       if (nowMs < nextHostMs) return 0;
     }
     host.addUse(reading);

@@ -31,7 +31,7 @@ export function openMallinfo(koffi: Koffi): (() => MallocState) | null {
   });
 }
 
-/** For a process whose malloc is glibc's. */
+/** Call this only in a process whose malloc is glibc's. */
 export function trimMalloc(koffi: Koffi): void {
   koffi.load('libc.so.6').func('malloc_trim', 'int', ['size_t'])(0);
 }

@@ -27,7 +27,7 @@ export interface BackendMemory {
 }
 
 export interface Surroundings {
-  /** What to call the device, if it is the CPU. */
+  /** The device's name, where the backend runs on the CPU. */
   cpuName: string;
   host: HostMemory;
   hasArrayDevice(): boolean;
@@ -39,14 +39,14 @@ interface Route extends Partial<Allocators> {
   refusal?: string;
 }
 
-/** Reading the address space takes a file's read, which only a large copy is worth. */
+/** Checking the free address space means reading a file in /proc, which is worth it only before a large copy. */
 const LARGE_COPY_BYTES = 1024 ** 2;
 
 function findRoute(usesGpu: boolean): Route {
   const binding = loadedBinding();
   const koffi = loadKoffi();
   if (!binding && process.platform === 'linux') return { refusal: 'its binding could not be told for sure' };
-  // What is cached may be of another machine that shares this home folder.
+  // The cached proof may come from another machine that shares this home folder.
   for (const afresh of [false, true]) {
     const proof = proveRoute(binding ?? '', afresh);
     if (proof.refusal !== undefined) return proof;

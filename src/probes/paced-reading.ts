@@ -1,18 +1,18 @@
 import type { ReadingDepth } from '../core/probe.js';
-import { Allowance } from './allowance.js';
+import { TimeBudget } from './time-budget.js';
 
 export interface Paced<Value> {
   value: Value;
-  /** The bytes that the tensors held when it was read. */
+  /** The bytes that the tensors held when the value was read. */
   heldBytes: number;
-  /** It was read earlier, at about the same level of memory. */
+  /** The value was read earlier, when the tensors held about as many bytes. */
   carried: boolean;
 }
 
 /** How far the tensors may have moved, as a share, while an earlier reading still stands in. */
 export interface Tolerance {
   usual: number;
-  /** Once the time for readings at new levels is spent too. */
+  /** The wider tolerance that holds once the time for readings at new levels is spent too. */
   pressed: number;
   /** A move of this many bytes counts as none. */
   negligibleBytes?: number;
@@ -22,12 +22,12 @@ export interface Tolerance {
 const LEVELS = 6;
 const NEGLIGIBLE_BYTES = 64 * 1024;
 
-/** A reading that is too slow to take every time. Where the clock does not allow it, one from a like moment stands in. */
+/** A reading that is too slow to take every time. With no time for it, one taken at about as many tensor bytes is reused. */
 export class PacedReading<Value> {
   readonly #read: (depth: ReadingDepth) => Value;
   readonly #tolerance: Tolerance;
-  readonly #allowances = { cheap: new Allowance(0.001, 2), full: new Allowance(0.004, 5) };
-  readonly #forNewLevels = new Allowance(0.02, 300);
+  readonly #budgets = { cheap: new TimeBudget(0.001, 2), full: new TimeBudget(0.004, 5) };
+  readonly #forNewLevels = new TimeBudget(0.02, 300);
   /** Oldest first. */
   readonly #earlier: Paced<Value>[] = [];
 
@@ -38,7 +38,7 @@ export class PacedReading<Value> {
 
   /** The next time that a cheap reading can be afforded. */
   get carriesUntilMs(): number {
-    return this.#allowances.cheap.opensAtMs;
+    return this.#budgets.cheap.opensAtMs;
   }
 
   at(depth: ReadingDepth, heldBytes: number): Paced<Value> {
@@ -47,13 +47,13 @@ export class PacedReading<Value> {
     const distance = nearest ? Math.abs(nearest.heldBytes - heldBytes) - negligibleBytes : Infinity;
     const isNear = distance <= usual * heldBytes;
     const startMs = performance.now();
-    let payer = depth === 'exact' ? undefined : this.#allowances[depth];
-    if (payer && !payer.isOpen(startMs)) {
-      payer = this.#forNewLevels;
-      if (nearest && (isNear || (distance <= pressed * heldBytes && !payer.isOpen(startMs)))) return nearest;
+    let budget = depth === 'exact' ? undefined : this.#budgets[depth];
+    if (budget && !budget.isOpen(startMs)) {
+      budget = this.#forNewLevels;
+      if (nearest && (isNear || (distance <= pressed * heldBytes && !budget.isOpen(startMs)))) return nearest;
     }
     const value = this.#read(depth);
-    payer?.spend(performance.now() - startMs);
+    budget?.spend(performance.now() - startMs);
     if (nearest && isNear) this.#earlier.splice(this.#earlier.indexOf(nearest), 1);
     if (this.#earlier.push({ value, heldBytes, carried: true }) > LEVELS) this.#earlier.shift();
     return { value, heldBytes, carried: false };

@@ -2,7 +2,7 @@ import type { GaugeReader } from './gauges.js';
 import { PacedReading } from './paced-reading.js';
 import type { Pool } from './tf-allocators.js';
 
-/** The gauges of one BFC allocator. Its counters are read every time, and its chunk map as the clock allows. */
+/** The gauges of one BFC allocator. Its counters are read every time, and its chunk map within a time budget. */
 export function poolReader(device: string, pool: Pool, hostLimitBytes = Infinity): GaugeReader {
   const maps = new PacedReading(() => pool.chunkMap(), { usual: 0.02, pressed: 0.08 });
   const name = (gauge: string): string => `${device}/${gauge}`;
@@ -15,7 +15,7 @@ export function poolReader(device: string, pool: Pool, hostLimitBytes = Infinity
     const map = maps.at(depth, heldBytes);
     const { inUseBytes, requestedBytes, poolBytes, largestFreeBytes } = map.value;
     reading[padding] = inUseBytes - requestedBytes;
-    // What was requested for anything but tensors is taken to be as it was.
+    // Between two readings of the chunk map, the bytes requested for anything but tensors are assumed not to change.
     reading[requested] = requestedBytes + (heldBytes - map.heldBytes);
     reading[mapCarried] = Number(map.carried);
     reading[largestFree] = largestFreeBytes;
@@ -26,7 +26,7 @@ export function poolReader(device: string, pool: Pool, hostLimitBytes = Infinity
   };
 }
 
-/** Below this share of what is free, a block fails only in a pool of hundreds of equal splinters. */
+/** A block below this share of the free bytes can fail only if they are split into hundreds of equal fragments. */
 const WORTH_A_MAP = 1 / 256;
 
 /** Whether a block is sure not to fit: no free chunk holds it, and the pool cannot grow by that much. */

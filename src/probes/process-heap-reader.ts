@@ -1,4 +1,4 @@
-// With no pool, TensorFlow's tensors lie among all that the process has allocated, so the rise in that is read.
+// With no pool, TensorFlow's tensors lie in the process's own heap, so this reads how far that heap has grown.
 import { getHeapStatistics } from 'node:v8';
 import type { ReadingDepth } from '../core/probe.js';
 import type { GaugeReader } from './gauges.js';
@@ -33,7 +33,7 @@ function sampleOf({ mallinfo, handleCount }: ProcessHeap, depth: ReadingDepth): 
     const { rss, arrayBuffers } = process.memoryUsage();
     const malloc = mallinfo?.();
     const v8Bytes = getHeapStatistics().malloced_memory;
-    // The garbage collector frees array buffers on a thread of its own, so the two can be of different moments.
+    // The garbage collector frees array buffers on a thread of its own, so the two figures can be from different moments.
     if (--tries > 0 && process.memoryUsage().arrayBuffers !== arrayBuffers) continue;
     return { bytes: malloc?.inUseBytes ?? rss, arrayBuffers, v8Bytes, handleCount: handleCount(), malloc };
   }
@@ -41,7 +41,7 @@ function sampleOf({ mallinfo, handleCount }: ProcessHeap, depth: ReadingDepth): 
 
 export function processHeapReader(device: string, heap: ProcessHeap): GaugeReader {
   const first = sampleOf(heap, 'exact');
-  // The first tensor's array is already there, and what V8 has taken comes and goes.
+  // The baseline leaves out the first tensor's array, which exists already, and V8's own memory, which varies.
   const passing = first.arrayBuffers + (first.malloc ? first.v8Bytes : 0);
   const baseBytes = heap.startedLate ? 0 : Math.max(0, first.bytes - passing);
   const samples = new PacedReading((depth) => sampleOf(heap, depth), { usual: 0.005, pressed: 0.015 });

@@ -14,10 +14,10 @@ interface Binding extends Record<'TF_FLOAT' | 'TF_INT32' | 'TF_ATTR_TYPE', numbe
   executeOp(name: string, attrs: object[], inputs: number[], outputs: number): [{ id: number }];
 }
 
-/** The versions whose layouts tf-allocators.ts was written from. */
+/** The versions of TensorFlow whose C++ layouts tf-allocators.ts was written from. */
 const KNOWN_VERSION = /^2\.[89]\./;
 const KNOWN_ELEMENTS = 1_000_003;
-/** A GPU's first kernel may set aside a little of its own. */
+/** A GPU's first kernel may allocate a little memory for itself. */
 const SLACK_BYTES = MIB;
 const HANDLES = 2000;
 

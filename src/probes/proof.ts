@@ -1,4 +1,5 @@
-// Says whether the route to TensorFlow's allocator is safe for one binding, by trying it in a child process.
+// Says whether TensorFlow's allocator can be read safely with one binding. The reading goes through C++ symbols
+// (the "route", in tf-allocators.ts) and a wrong call is fatal, so a child process tries it first.
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
@@ -11,7 +12,7 @@ import { readCached, writeCached } from './user-cache.js';
 
 /** What TensorFlow takes from malloc beyond its tensors' data, as the child measured it. */
 export interface MallocOverhead {
-  /** At its first op. */
+  /** What TensorFlow sets up at its first op. */
   startBytes: number;
   /** For each live tensor. */
   handleBytes: number;
@@ -26,7 +27,7 @@ const CHILD = fileURLToPath(new URL('./proof-child.js', import.meta.url));
 const ROUTE = fileURLToPath(new URL('./tf-allocators.js', import.meta.url));
 /** Starting CUDA can take long. */
 const TIMEOUT_MS = 60_000;
-/** These choose the allocator. */
+/** The environment variables that decide which allocator TensorFlow uses. */
 const VARIABLES = [
   'TF_CPU_ALLOCATOR_USE_BFC',
   'TF_ENABLE_ONEDNN_OPTS',
@@ -72,7 +73,7 @@ function runChild(binding: string): Proof | null {
   return status === 0 ? parseProof(stdout) : null;
 }
 
-/** `afresh` passes over what is cached, for when this process has shown that it no longer holds. */
+/** `afresh` ignores the cached proof, for a process that has found it to be wrong. */
 export function proveRoute(binding: string, afresh = false): Proof {
   if (process.platform !== 'linux' || process.arch !== 'x64') return { refusal: 'that takes Linux on x86-64' };
   const koffi = loadKoffi();

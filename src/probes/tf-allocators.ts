@@ -30,9 +30,9 @@ const GPU_VECTOR = { begin: 0x28, end: 0x30, stride: 40n };
 const MOST_GPUS = 64n;
 /** `MklCPUAllocator::large_size_allocator_`, which serves blocks of 4 KiB and more. */
 const MKL_POOL = 8;
-/** Words of an `optional<AllocatorStats>`. */
+/** The place of each figure in an `optional<AllocatorStats>`, in 64-bit words. */
 const STATS = { inUse: 2, peak: 3, hasLimit: 5, limit: 6 };
-/** Room for a C++ result: several times the size of either. */
+/** Room for a C++ method's result, several times the size of the largest that is read here. */
 const RESULT_BYTES = 1024;
 
 function poolAt(koffi: Koffi, library: Library, allocator: bigint): Pool {
@@ -74,7 +74,7 @@ function poolAt(koffi: Koffi, library: Library, allocator: bigint): Pool {
   };
 }
 
-/** `binding` is the tfjs_binding.node that this process has loaded. Other libraries can hold idle twins of the symbols. */
+/** `binding` is the tfjs_binding.node that this process has loaded. Other libraries may export unused copies of the symbols. */
 export function openAllocators(koffi: Koffi, binding: string, usesGpu: boolean): Allocators {
   const library = koffi.load(binding);
   const pointer = (object: bigint, offset: number): bigint => koffi.decode(object, offset, 'void *') ?? 0n;

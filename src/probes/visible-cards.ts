@@ -9,7 +9,7 @@ const CUDA_SUCCESS = 0;
 function cudaUuids(koffi: Koffi): string[] | null {
   const library = koffi.load(process.platform === 'win32' ? 'nvcuda.dll' : 'libcuda.so.1');
   const getDevice = library.func('cuDeviceGet', 'int', ['void *', 'int']);
-  // The second version tells a MIG instance from its card.
+  // The `_v2` call tells a MIG instance from its card.
   const uuidCall = (name: string): typeof getDevice => library.func(name, 'int', ['void *', 'int']);
   const getUuid = attempt(() => uuidCall('cuDeviceGetUuid_v2')) ?? uuidCall('cuDeviceGetUuid');
   const number = new Int32Array(1);
@@ -26,7 +26,7 @@ function cudaUuids(koffi: Koffi): string[] | null {
 /** Follows CUDA's rules for `CUDA_VISIBLE_DEVICES`: the list ends at the first entry that names no one card. */
 export function cardsNamedBy(nvml: Nvml, env: NodeJS.ProcessEnv): (Card | null)[] {
   const { cards } = nvml;
-  // CUDA puts the fastest card first, so its order is NVML's only among like cards.
+  // CUDA puts the fastest card first, so its order is NVML's only among cards of one model.
   const isSameOrder = env.CUDA_DEVICE_ORDER === 'PCI_BUS_ID' || new Set(cards.map((card) => card?.name)).size === 1;
   const numbered = cards.map((card) => (isSameOrder ? card : null));
   if (env.CUDA_VISIBLE_DEVICES === undefined) return numbered;

@@ -5,7 +5,7 @@ import type { Heap } from '../../tracker/host.js';
 let collector: (() => void) | undefined;
 let endJob: (() => void) | undefined;
 
-/** The flag is on only while one context of our own is made, so the program gains no `gc`. */
+/** `--expose-gc` is on only while one context of our own is made, so the program gains no `gc`. */
 function findCollector(): () => void {
   if (runInNewContext('typeof gc') === 'function') return runInNewContext('gc');
   setFlagsFromString('--expose-gc');

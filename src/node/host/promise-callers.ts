@@ -3,30 +3,32 @@ import { type Stack, userFrameOf } from '../../core/source-lines.js';
 import type { AsyncCallers } from '../../tracker/host.js';
 import type { StackReader } from './stack-reader.js';
 
-/** Who made a promise. */
-interface Maker {
+/** The code that made a promise. */
+interface PromiseOrigin {
   /** The latest stack with a line of the user's that led to it, and the frames of dependencies since then. */
   user: Stack | null;
   between: Stack;
   isTfjs: boolean;
 }
 
-/** In stack reads: what a run starts with, and earns each millisecond. */
+/** Reading a stack is slow, so reads are rationed: a run starts with this many, and earns more each millisecond. */
 const NORMAL = { start: 400, perMs: 0.25 };
 const THOROUGH = { start: 1500, perMs: 1 };
+/** Handing an origin down to the next promise reads no stack, and counts as this share of a read. */
 const COST_OF_INHERITING = 1 / 50;
+/** The promise hooks go back on once this many reads have been saved up. */
 const ENOUGH_TO_RESUME = 100;
 
 /**
  * Notes the user's line on each promise, and hands it down to the promises that follow from it. V8's own async traces
- * end at the `__awaiter` of TF.js's bundles. A normal run takes the hooks off while its allowance is spent.
+ * end at the `__awaiter` of TF.js's bundles. A normal run takes the hooks off while it has no reads left.
  */
 export class PromiseCallers implements AsyncCallers {
   readonly #stacks: StackReader;
   readonly #isThorough: boolean;
-  readonly #makers = new WeakMap<object, Maker>();
+  readonly #origins = new WeakMap<object, PromiseOrigin>();
   readonly #startMs = performance.now();
-  #running: Maker | undefined;
+  #running: PromiseOrigin | undefined;
   #unhook: (() => void) | null = null;
   #isWanted = false;
   #spent = 0;
@@ -46,16 +48,16 @@ export class PromiseCallers implements AsyncCallers {
   }
 
   current(): Stack | null {
-    if (this.#isWanted && !this.#unhook && this.#allowance() >= ENOUGH_TO_RESUME) this.#resume();
-    const maker = this.#running;
-    return maker?.user ? [...maker.between, ...maker.user] : null;
+    if (this.#isWanted && !this.#unhook && this.#readsLeft() >= ENOUGH_TO_RESUME) this.#resume();
+    const origin = this.#running;
+    return origin?.user ? [...origin.between, ...origin.user] : null;
   }
 
   noteEntry(): void {
     if (this.#running?.isTfjs) this.#running = { ...this.#running, isTfjs: false };
   }
 
-  #allowance(): number {
+  #readsLeft(): number {
     const { start, perMs } = this.#isThorough ? THOROUGH : NORMAL;
     return start + perMs * (performance.now() - this.#startMs) - this.#spent;
   }
@@ -66,17 +68,17 @@ export class PromiseCallers implements AsyncCallers {
         // Only a promise from `then` or `await` has code waiting on it.
         if (!parent) return;
         try {
-          this.#makers.set(promise, this.#makerOfNext());
+          this.#origins.set(promise, this.#originOfNext());
         } catch {
           // An error here would end the program. The stack may have been about to overflow.
         }
       },
       before: (promise) => {
-        this.#running = this.#makers.get(promise);
+        this.#running = this.#origins.get(promise);
       },
       after: () => {
         this.#running = undefined;
-        if (!this.#isThorough && this.#allowance() < 0) this.#pause();
+        if (!this.#isThorough && this.#readsLeft() < 0) this.#pause();
       },
     });
     this.#unhook = () => unhook();
@@ -88,14 +90,14 @@ export class PromiseCallers implements AsyncCallers {
     this.#running = undefined;
   }
 
-  #makerOfNext(): Maker {
+  #originOfNext(): PromiseOrigin {
     const running = this.#running;
     // What TF.js's own async code goes on to start is nearly always its own too.
-    if (running?.isTfjs && !(this.#isThorough && this.#allowance() > 0)) {
+    if (running?.isTfjs && !(this.#isThorough && this.#readsLeft() > 0)) {
       if (!this.#isThorough) this.#spent += COST_OF_INHERITING;
       return running;
     }
-    if (!this.#isThorough && this.#allowance() < 0) return { user: null, between: [], isTfjs: false };
+    if (!this.#isThorough && this.#readsLeft() < 0) return { user: null, between: [], isTfjs: false };
     this.#spent++;
     const frames = this.#stacks.capture();
     const isTfjs = this.#stacks.beganInTfjs;

@@ -7,7 +7,7 @@ import type * as TraceMapping from '@jridgewell/trace-mapping';
 export interface Position {
   file: string;
   line: number;
-  /** From 1. */
+  /** It counts from 1. */
   column: number;
 }
 

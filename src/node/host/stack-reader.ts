@@ -4,9 +4,9 @@ import { type Frame, shortPath } from '../../core/source-lines.js';
 import { mainRealm } from '../load.js';
 import { SourceMaps, toPath } from './source-maps.js';
 
-/** The user's frame has been seen 66 deep, and the hooks add frames of their own. */
+/** The user's frame has been found 66 frames down a stack, and the hooks add frames of their own. */
 const MAX_FRAMES = 160;
-/** By path, not by `node_modules`: a linked copy of the profiler lies outside it. */
+/** The profiler's own frames are told by this path, since a linked copy lies outside `node_modules`. */
 const OWN_FOLDER = fileURLToPath(new URL('../../..', import.meta.url));
 const TFJS_PATH =
   /(?:^|[\\/])@tensorflow[\\/+]tfjs|(?:^|[\\/])tfjs-(?:core|layers|converter|data|backend-\w+)[\\/]src[\\/]/;
@@ -21,7 +21,7 @@ export function isUsersFile(file: string): boolean {
   return !DEPENDENCY_PATH.test(file) && !file.startsWith(OWN_FOLDER);
 }
 
-/** What lies under a function that a promise has resumed: nothing, those that await it, or Node's queue. */
+/** Whether `site` is what lies under a function that a promise has resumed: nothing, an awaiter, or Node's queue. */
 function isResumedBy(site: NodeJS.CallSite | undefined): boolean {
   return !site || site.isAsync() || site.getFileName() === 'node:internal/process/task_queues';
 }
@@ -45,7 +45,7 @@ function callSites(): NodeJS.CallSite[] {
 /** ts-node, Jest and Vitest keep their maps to themselves, and apply them only when they format a stack. */
 function lineByProgramsFormatter(site: NodeJS.CallSite, file: string): number | null {
   try {
-    // As Node does for an error from a `vm` context.
+    // Node, too, falls back to the main realm's formatter for an error from a `vm` context.
     const format = Error.prepareStackTrace ?? mainRealm.Error.prepareStackTrace;
     const text = String(format?.(new Error(), [site]) ?? '');
     const at = text.lastIndexOf(`${file}:`);

@@ -6,12 +6,12 @@ import type { Site } from '../../core/source-lines.js';
 import { MIB } from '../../core/units.js';
 
 const MAX_SOURCE_BYTES = 32 * MIB;
-/** As JavaScript counts lines. */
+/** The line breaks that JavaScript counts. */
 const LINE_END = /\r\n|[\n\r\u2028\u2029]/;
 /** Some file systems keep times only to the second or two. */
 const CLOCK_SLACK_MS = 2000;
 
-/** Null where it cannot be read. A profile from elsewhere may name anything, and a pipe or a device would never end. */
+/** Null where the file cannot be read. A profile from elsewhere may name anything, and a pipe would never end. */
 function readSource(file: string): { text: string; modifiedMs: number } | null {
   try {
     const stats = statSync(file);

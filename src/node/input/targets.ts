@@ -43,7 +43,7 @@ export function profilesAt(target: string): string[] {
     const runId = first === folder ? null : runIdOf(first);
     return runId === null ? [target] : capturesOf({ outputDir: path.dirname(first), runId });
   } catch {
-    // Opening it will say what is wrong.
+    // Opening the target will say what is wrong with it.
     return [target];
   }
 }

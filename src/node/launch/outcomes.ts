@@ -35,7 +35,7 @@ export function causeOf(error: unknown, outputDir: string): string {
   return `a fault in the profiler (${messageOf(error)})`;
 }
 
-/** The name alone carries the fact, since a full disk takes an empty file and not its text. */
+/** A note's name must be enough by itself, since a full disk accepts an empty file but not its text. */
 function leaveNote({ notesDir }: RunSettings, name: string, text: string): void {
   if (notesDir) attempt(() => writeFileSync(path.join(notesDir, name), text));
 }

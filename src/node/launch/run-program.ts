@@ -15,7 +15,7 @@ export interface ProgramRun {
   failures: string[];
 }
 
-/** Long enough for an end record with an error's message. A longer one is found by the slower way. */
+/** Long enough for an end record with an error's message. A longer one is found when the whole capture is read. */
 const TAIL_BYTES = 65_536;
 
 function hasEnd(capture: string): boolean {

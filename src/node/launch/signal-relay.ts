@@ -13,7 +13,7 @@ const CAUGHT: readonly NodeJS.Signals[] = [
 /** A service manager signals a job's processes one by one, and may come to us first. */
 const GRACE_MS = 100;
 
-/** The guess where there is no witness. */
+/** With no witness shell, this guesses whether the program got the signal too. */
 function cameFromKeyboard(signal: NodeJS.Signals): boolean {
   return (signal === 'SIGINT' || signal === 'SIGQUIT') && [0, 1, 2].some(isatty);
 }

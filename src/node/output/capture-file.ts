@@ -11,7 +11,7 @@ import type { RunSettings } from '../settings.js';
 import { capturesOf, claimCapture, type OpenCapture } from './run-folder.js';
 import { clearWaitingFiles } from './waiting-folder.js';
 
-/** The text is a rope of many small strings, which V8 would move to its old space if they waited long. */
+/** The buffered text is a rope of many small strings, which V8 would move to its old space if they waited long. */
 const MAX_BUFFERED = 4096;
 const COPY_BYTES = 1024 ** 2;
 /** A script may insist that its folder is empty. It is taken to have looked by its first step, or after this long. */

@@ -145,7 +145,7 @@ function capturesIn(runDir: string, runId: string): string[] {
 
 type RunPlace = Pick<RunSettings, 'runId' | 'outputDir' | 'waitingDir'>;
 
-/** The captures of a run's processes, the first process's first. Their ids tell them, whatever they are called by now. */
+/** The captures of a run's processes, the first process's first. They are found by the run's id, even once renamed. */
 export function capturesOf({ runId, outputDir, waitingDir }: RunPlace): string[] {
   return [outputDir, waitingDir ?? []].flat().flatMap((dir) => capturesIn(dir, runId));
 }

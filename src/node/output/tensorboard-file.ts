@@ -5,7 +5,7 @@ import { encodeEvents, encodeFileHeader } from '../../../reporters/exports/tenso
 import type { Profile } from '../../core/profile.js';
 import { EVENTS_SUFFIX } from './run-folder.js';
 
-/** Until then, a run with no steps is taken to be loading its model. */
+/** For this long, a run with no steps is assumed to be loading its model. */
 const WAIT_FOR_STEPS_MS = 10_000;
 
 /** A run's TensorBoard events. They are drawn from the timeline now and then, so a step costs nothing. */
@@ -22,7 +22,7 @@ export class EventFile {
     const holds = steps > 0 ? 'steps' : 'samples';
     const file = fileOf(holds);
     if (holds !== this.#holds || !existsSync(file)) {
-      // Samples count from 1 as steps do, so they give way. After a kill, the file is written again from the capture.
+      // Samples and steps share one axis, so steps replace them. After a kill, the file is written again from the capture.
       for (const earlier of ['samples', 'steps']) rmSync(fileOf(earlier), { force: true });
       if (!existsSync(dir)) mkdirSync(dir);
       writeFileSync(file, encodeFileHeader(seconds));

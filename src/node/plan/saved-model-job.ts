@@ -8,7 +8,7 @@ import type { ModelJob } from './model-tracer.js';
 export interface SavedModelChoices {
   /** Without the batch: `224,224,3`, or `{size};10` for two inputs. */
   inputShape: string | undefined;
-  /** A size is listed, and fills in the open dimensions. */
+  /** The command line lists a size, which fills in the model's open dimensions. */
   hasSize: boolean;
   inference: boolean;
   loss: string | undefined;
@@ -17,13 +17,13 @@ export interface SavedModelChoices {
 
 export interface SavedModelJob extends Omit<ModelJob, 'outputDir'> {
   usesSize: boolean;
-  /** The model takes this batch alone. */
+  /** The only batch size that the model takes, where its input fixes one. */
   fixedBatch: number | null;
   /** What is planned, for the report's heading. */
   description: string;
 }
 
-/** Null stands for the size. */
+/** A null dimension is filled in with the size. */
 type Dimensions = (number | null)[];
 
 const DEFAULT_LOSS = 'meanSquaredError';

@@ -1,4 +1,4 @@
-// Opens a model.json with the user's own TF.js, in a process that has been made dry.
+// Opens a model.json with the user's own TF.js, in a process that has been set up for a dry run.
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import path from 'node:path';
@@ -42,7 +42,7 @@ function loadTfjs(modelFile: string): Tfjs {
   );
 }
 
-/** As when weights are loaded, no initializer runs. */
+/** No initializer runs, just as none does when weights are loaded. */
 function zeroInitializers(key: string, value: unknown): unknown {
   return /initializer$/i.test(key) && value !== null ? { class_name: 'Zeros', config: {} } : value;
 }

@@ -19,7 +19,7 @@ import { notesFile } from './script-protocol.js';
 const LAST_LINES = 3;
 const MAX_QUOTED = 500;
 const INTERRUPTS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'];
-/** With fewer, no pass has run with the optimizer's state in memory. */
+/** With fewer steps than this, no pass has run with the optimizer's state in memory. */
 const STEADY_UPDATES = 2;
 
 export class Interrupted extends Error {
@@ -38,7 +38,7 @@ function fillIn({ words, isCommand }: Program, { batch, size }: Setting): Progra
   };
 }
 
-/** Adds the script's last error, or else its last words. */
+/** Adds the script's last error to the message, or else the last line that it printed. */
 function describeFailure(what: string, stderr: string): string {
   const lines = stderr.split('\n').filter((line) => /\w/.test(line) && !/^\s+at |^Node\.js v/.test(line));
   const words = lines.findLast((line) => /^[\w ]*Error\b/.test(line)) ?? lines.slice(-LAST_LINES).join(' / ');
@@ -66,7 +66,7 @@ function scriptTrace(setting: Setting, profile: Profile, notes: ScriptNotes): Tr
   return trace;
 }
 
-/** Runs a script dry, once for each setting. */
+/** Runs a script as a dry run, once for each setting. */
 export class ScriptTracer {
   readonly #program: Program;
   readonly #request: ScriptRequest;

@@ -22,7 +22,7 @@ export function watchSandboxes(found: (realm: Realm) => void): () => void {
   const { createContext } = vm;
   const watching: typeof createContext = (...args) => {
     const context = createContext(...args);
-    // A frozen context takes no watch, and no TF.js either.
+    // A frozen context refuses the setter, but TF.js cannot load there either.
     attempt(() => {
       const realm: Realm = vm.runInContext('this', context);
       whenEngineLoads(() => found(realm), realm);

@@ -1,5 +1,5 @@
 /** A share of the run's time that some slow work may take. Unused time is saved up, to a limit. */
-export class Allowance {
+export class TimeBudget {
   readonly #share: number;
   readonly #mostMs: number;
   #savedMs: number;
@@ -13,7 +13,7 @@ export class Allowance {
     this.#savedMs = mostMs;
   }
 
-  /** For one that was closed when it was last asked. */
+  /** When a spent budget will allow the work again. It holds only after `isOpen` has said no. */
   get opensAtMs(): number {
     return this.#countedToMs + (this.#toReopenMs() - this.#savedMs) / this.#share;
   }
@@ -26,14 +26,14 @@ export class Allowance {
   }
 
   spend(costMs: number): void {
-    // A turn that the system interrupted looks slow. One that is slow is slow twice.
+    // Work that the system interrupted looks slow once, so it is charged at most twice what it cost the last time.
     this.#savedMs -= this.#lastCostMs === 0 ? costMs : Math.min(costMs, 2 * this.#lastCostMs);
     this.#lastCostMs = costMs;
   }
 
   /**
-   * Once spent, it waits until it can pay for a few turns in a row. Otherwise the reading after a step's longest
-   * phase would take every turn, and the step's end would get none.
+   * A spent budget waits until it can pay for a few readings in a row. Otherwise the reading after a step's longest
+   * phase would always come first, and the step's end would never be read.
    */
   #toReopenMs(): number {
     return Math.min(3 * this.#lastCostMs, this.#mostMs / 2);
