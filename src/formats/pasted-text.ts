@@ -19,7 +19,8 @@ const ENCODINGS: Record<string, string> = {
   ascii: 'utf-8',
   'utf-8': 'utf-8',
   'utf-16-le': 'utf-16le',
-  'utf-16-be': 'utf-16be',
+  // chardet takes a rule of dashes for Georgian in the other byte order. Windows, which omits the mark, is little-endian.
+  'utf-16-be': 'utf-16le',
   cp1252: 'windows-1252',
 };
 /** The sample covers the whole of a memprofile.txt, even in UTF-16. */
@@ -27,7 +28,7 @@ const DETECTION = { includeEncodings: Object.keys(ENCODINGS), compatNames: false
 
 /** The Encoding Standard's decoder goes by a byte order mark where there is one, and else by the name that it is given. */
 function decode(bytes: Uint8Array): string {
-  return legacyHookDecode(bytes, ENCODINGS[chardet.detect(bytes, DETECTION).encoding ?? 'utf-8']);
+  return legacyHookDecode(bytes, ENCODINGS[chardet.detect(bytes, DETECTION).encoding ?? 'cp1252']);
 }
 
 /** A Jupyter notebook keeps each line of a cell's output as a JSON string. */

@@ -21,6 +21,7 @@ test("a file's tables are drawn as the terminal's are", () => {
   const rows = [
     ['', 'line', 'at the peak', ''],
     ['parameter', 'a\nb.js:1', '1.00 KiB', '5%'],
+    ['权重/kernel', 'é.js:2', '2.00 KiB', '9%'],
     ['all', '', '120.00 MiB', ''],
   ];
   for (const textColumns of [1, 2]) assert.equal(plainTable(rows, textColumns), smallTable(rows, textColumns));
