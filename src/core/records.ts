@@ -1,9 +1,8 @@
 // The facts that a profiled process appends to its capture. formats/capture-format.ts says how they are spelled.
 import type { Category, CategoryBytes, Role } from './categories.js';
 import type { LeakRecord } from './leaks/evidence.js';
-import type { OomRecord } from './oom/facts.js';
 import type { DeviceInfo, Reading } from './reading.js';
-import type { Frame } from './source-lines.js';
+import type { Frame, Site } from './source-lines.js';
 
 /** Of the capture, of memprofile.txt and of the JSON outputs. */
 export const FORMAT_VERSION = 1;
@@ -44,8 +43,8 @@ export interface KindFields {
 export const PHASES = ['outside', 'forward', 'backward', 'update'] as const;
 export type Phase = (typeof PHASES)[number];
 
-export const STEP_KINDS = ['train', 'predict', 'manual'] as const;
-export type StepKind = (typeof STEP_KINDS)[number];
+export const STEP_TYPES = ['train', 'predict', 'manual'] as const;
+export type StepType = (typeof STEP_TYPES)[number];
 
 export interface PhaseEnd {
   tensorBytes: number;
@@ -55,7 +54,7 @@ export interface PhaseEnd {
 /** The end of a step, or a sample: a moment along the way where no step has ended for a while. */
 export interface PointRecord {
   type: 'point';
-  kind: StepKind | 'sample';
+  kind: StepType | 'sample';
   /** Since tracking began. */
   timeMs: number;
   /** The tensors at their highest in this step, or since the point before this sample. */
@@ -112,6 +111,47 @@ export interface RunEnd {
   /** The message of an uncaught error. */
   error: string | null;
 }
+
+/** The largest tensor that a kernel read or made. */
+export interface Extent {
+  elements: number;
+  shape: readonly number[];
+}
+
+/** An allocation failed. The snapshot `oom` comes just before this record. */
+export interface FailureRecord {
+  type: 'oom';
+  /**
+   * `native`: TensorFlow threw. `array`: JavaScript could not make a typed array. `wasm`: the wasm heap gave no memory.
+   * `upload`: an array is about to be copied and cannot fit, so it counts only if the process goes no further.
+   */
+  source: 'native' | 'array' | 'wasm' | 'upload';
+  device: string | null;
+  requestedBytes: number | null;
+  requestedShape: readonly number[] | null;
+  /** The error gave no size, so the request was worked out from the kernel's inputs. */
+  requestInferred: boolean;
+  op: string | null;
+  layer: string | null;
+  phase: Phase;
+  site: Site | null;
+  /** The error was seen only after its scopes had freed their tensors. */
+  unwound: boolean;
+  /** Where earlier steps ran the same kernel at the same place: the most that they gave it, and what it had now. */
+  growth: { before: Extent; now: Extent } | null;
+}
+
+/** What the launcher found out after the process had died. */
+export interface DeathRecord {
+  type: 'death';
+  /** The V8 heap, where Node itself reported that it was full. */
+  fullHeap: { usedBytes: number; limitBytes: number } | null;
+  /** The host's gauges. */
+  reading: Reading;
+}
+
+/** `oom-again` is a failure that came too soon after others to be described. */
+export type OomRecord = FailureRecord | DeathRecord | { type: 'oom-again' };
 
 export type CaptureRecord =
   | ({ type: 'run' } & RunInfo)

@@ -16,10 +16,10 @@
 //   forward, backward  [tensorBytes, ...reading], from the last point that had that phase; or 0 where this has none
 //
 // Zeros at the end of `peak` and of a reading are left out. So a steady step takes a few dozen bytes.
-import { FORMAT_VERSION, STEP_KINDS } from '../core/records.js';
+import { FORMAT_VERSION, STEP_TYPES } from '../core/records.js';
 
 export const MAGIC = '{"format":"tfjs-memlab-capture"';
 export const HEADER = `${MAGIC},"formatVersion":${FORMAT_VERSION}}`;
-export const POINT_TYPES = ['sample', ...STEP_KINDS] as const;
+export const POINT_TYPES = ['sample', ...STEP_TYPES] as const;
 
 export type GaugeChange = number | string | null;

@@ -3,7 +3,7 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { isMainThread } from 'node:worker_threads';
-import type { DeathRecord } from '../core/oom/facts.js';
+import type { DeathRecord } from '../core/records.js';
 import { attempt } from './attempt.js';
 import type { Gauges } from './gauges.js';
 import { HostMemory } from './host-memory.js';

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { explainGap } from '../../dist/src/core/gap.js';
 import { PacedReading } from '../../dist/src/probes/paced-reading.js';
-import { poolSource } from '../../dist/src/probes/pool-source.js';
+import { poolReader } from '../../dist/src/probes/pool-reader.js';
 
 const MIB = 2 ** 20;
 
@@ -50,7 +50,7 @@ test('with a carried chunk map, the gap says so and leaves what has changed sinc
     clock.ms += 1000;
     return map;
   };
-  const source = poolSource('cpu', {
+  const source = poolReader('cpu', {
     stats: () => ({ inUseBytes, peakBytes: inUseBytes, limitBytes: null }),
     chunkMap,
   });

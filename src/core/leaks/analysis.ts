@@ -3,21 +3,21 @@ import type { Analysis, MeasuredProfile, Recording } from '../profile.js';
 import type { CaptureRecord } from '../records.js';
 import type { Stack } from '../source-lines.js';
 import { formatCount } from '../units.js';
+import { CallKeys } from './call-keys.js';
 import { causeOf } from './cause.js';
-import type { Buildup, MemorySample, Progress, SourceFacts } from './evidence.js';
+import type { Buildup, CallFacts, MemorySample, Progress } from './evidence.js';
 import { addHeadroom } from './headroom.js';
 import { judge } from './judge.js';
 import { memoryFindings } from './memory-findings.js';
 import type { LeakFinding, LeakReport } from './report.js';
 import type { Judgement } from './rules.js';
 import type { GrowingCall, RunState } from './signs.js';
-import { SourceKeys } from './source-keys.js';
 import { isSameCall } from './stacks.js';
 import { type FlaggedCall, tensorFindings, tensorsOf } from './tensor-findings.js';
 import { crashNote, endingOf, LEAST_ITERATIONS, ranked, verdictOf } from './verdict.js';
 
 interface KnownCall {
-  facts: SourceFacts;
+  facts: CallFacts;
   stack: Stack;
   causeStack: Stack;
 }
@@ -44,7 +44,7 @@ function notesOn(findings: readonly LeakFinding[], iterations: number, { end, de
 
 /** Gathers the tracker's evidence, and draws the verdict from it. */
 export class LeakAnalysis implements Analysis {
-  readonly #keys = new SourceKeys();
+  readonly #keys = new CallKeys();
   readonly #calls = new Map<number, KnownCall>();
   readonly #buildups = new Map<string, Buildup & { frames: Stack }>();
   readonly #samples: MemorySample[] = [];

@@ -1,5 +1,5 @@
 import type { Stack } from '../source-lines.js';
-import type { SourceFacts, Trait } from './evidence.js';
+import type { CallFacts, Trait } from './evidence.js';
 import type { LeakCause } from './report.js';
 import { innerFrames, makesWeights, passesThrough } from './stacks.js';
 
@@ -10,7 +10,7 @@ const ROUNDS_PER_HIGH = 1.05;
 const LEAST_FREED = { count: 2, share: 1 / 20 };
 
 /** Says why a call's tensors were left behind, from the most telling sign to the least. */
-export function causeOf({ traits, sample, freed, count }: SourceFacts, stack: Stack, live: number): LeakCause {
+export function causeOf({ traits, sample, freed, count }: CallFacts, stack: Stack, live: number): LeakCause {
   const has = (trait: Trait): boolean => traits.includes(trait);
   if (has('recompiled')) return 'tfjs-recompile';
   if (has('shared-layer')) return 'tfjs-shared-layer';

@@ -58,7 +58,7 @@ export interface Sample {
 }
 
 /** What is known of one call, reached one way, whose tensors outlive every `tidy`. */
-export interface SourceFacts {
+export interface CallFacts {
   stack: number;
   /** Since the call last had no live tensor. Null where the count has levelled off, or is no more than it once was. */
   count: Climb | null;
@@ -105,6 +105,6 @@ export interface MemorySample extends Progress {
 
 export type LeakRecord =
   /** Each call replaces what was said of it before. `cleared` names the stacks of those that no longer grow. */
-  | ({ type: 'growth'; sources: SourceFacts[]; cleared: number[] } & Progress)
+  | ({ type: 'growth'; sources: CallFacts[]; cleared: number[] } & Progress)
   | ({ type: 'buildup' } & Buildup)
   | ({ type: 'memory' } & MemorySample);

@@ -1,6 +1,6 @@
 // Turns the tracker's raw evidence about one call into the signs that the rules in rules.ts speak of.
 import type { Stack } from '../source-lines.js';
-import type { Climb, Progress, SourceFacts } from './evidence.js';
+import type { CallFacts, Climb, Progress } from './evidence.js';
 import type { LeakCause } from './report.js';
 import { originOf } from './stacks.js';
 
@@ -12,7 +12,7 @@ export interface RunState extends Progress {
 
 /** A call whose tensors have grown in number or in size. */
 export interface GrowingCall {
-  facts: SourceFacts;
+  facts: CallFacts;
   stack: Stack;
   cause: LeakCause;
   /** How many of its tensors are alive. */

@@ -1,7 +1,6 @@
 // Deaths that throw nothing. Memory is blamed only where Node or the kernel reports it as the cause.
 import type { Reading } from '../reading.js';
-import type { RunEnd } from '../records.js';
-import type { DeathRecord } from './facts.js';
+import type { DeathRecord, RunEnd } from '../records.js';
 import type { Room } from './post-mortem.js';
 import { machineRoom } from './room.js';
 

@@ -1,5 +1,5 @@
+import type { FailureRecord } from '../records.js';
 import type { Site } from '../source-lines.js';
-import type { FailureRecord } from './facts.js';
 
 /** What a request ran into. `array` is the longest typed array that V8 makes. */
 export type LimitType = 'pool' | 'wasm' | 'address' | 'cgroup' | 'machine' | 'heap' | 'array';

@@ -1,7 +1,7 @@
 // Works out, from the reading at a failure, which limit the request met and how much was left under it.
 import { gaugeOf, type Reading } from '../reading.js';
+import type { FailureRecord } from '../records.js';
 import { MIB } from '../units.js';
-import type { FailureRecord } from './facts.js';
 import type { Room } from './post-mortem.js';
 
 /** Where NVML cannot tell processes apart, up to this much of the card may be our own CUDA context. */

@@ -3,7 +3,7 @@ import { allocationRead } from '../gap.js';
 import { InputError } from '../input-error.js';
 import { type Profile, snapshotLabelled } from '../profile.js';
 import { type Reading, totalAllocated } from '../reading.js';
-import type { PhaseEnd, StepKind } from '../records.js';
+import type { PhaseEnd, StepType } from '../records.js';
 import { allocatedOf, tensorBytesOf } from '../snapshot.js';
 
 export interface PhaseFigures {
@@ -15,7 +15,7 @@ export interface PhaseFigures {
 
 export interface StepPhases {
   step: number;
-  kind: StepKind;
+  kind: StepType;
   /** Null for a pass that the step did not have. */
   forward: PhaseFigures | null;
   backward: PhaseFigures | null;

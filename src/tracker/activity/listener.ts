@@ -1,4 +1,4 @@
-import type { PointRecord, StepKind } from '../../core/records.js';
+import type { PointRecord, StepType } from '../../core/records.js';
 import type { Backend, KernelCall, Tensor } from '../../tfjs/types.js';
 import type { Entry } from '../ledger/entries.js';
 import type { KnownStack } from '../stacks/stack-table.js';
@@ -42,7 +42,7 @@ export interface Listeners {
   /** A step is about to begin or to end. The step's number and the tensors' labels are still as they were. */
   atStepEdge(): void;
   firstStepBegan(): void;
-  stepEnded(kind: StepKind): void;
+  stepEnded(kind: StepType): void;
   /** The recorder is about to write a point of the timeline. */
   beforePoint(kind: PointRecord['kind']): void;
   /** A step on the fast path has ended. `isWriteDue` says that the recorder is writing its totals too. */

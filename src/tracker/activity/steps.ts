@@ -1,4 +1,4 @@
-import type { StepKind } from '../../core/records.js';
+import type { StepType } from '../../core/records.js';
 import type { Engine } from '../../tfjs/types.js';
 import type { TrackerHost } from '../host.js';
 import type { Entry } from '../ledger/entries.js';
@@ -28,7 +28,7 @@ const IDLE_CLOSE_MS = 400;
  */
 export class Steps {
   /** The kind of the step whose work is done, and that has yet to end. */
-  done: StepKind | null = null;
+  done: StepType | null = null;
   readonly #parts: Parts;
   #hasBegun = false;
   #hasTrained = false;
@@ -176,7 +176,7 @@ export class Steps {
     listeners.firstStepBegan();
   }
 
-  #finishWork(kind: StepKind, byHand: boolean): void {
+  #finishWork(kind: StepType, byHand: boolean): void {
     if (this.#isManual) return;
     this.done = kind;
     this.#updatesByHand = byHand;

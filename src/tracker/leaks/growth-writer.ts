@@ -1,4 +1,4 @@
-import type { Progress, SourceFacts } from '../../core/leaks/evidence.js';
+import type { CallFacts, Progress } from '../../core/leaks/evidence.js';
 import type { Engine } from '../../tfjs/types.js';
 import type { TrackerHost } from '../host.js';
 import type { Origins } from '../stacks/origins.js';
@@ -39,7 +39,7 @@ export class GrowthWriter {
     isFinal: boolean,
     isWanted?: (call: WatchedCall) => boolean,
   ): void {
-    const changed: SourceFacts[] = [];
+    const changed: CallFacts[] = [];
     const cleared: number[] = [];
     let depths: Map<number, number> | undefined;
     const depthOfScope = (id: number): number | undefined => {
@@ -65,7 +65,7 @@ export class GrowthWriter {
     this.#parts.host.emit({ type: 'growth', ...now, sources: changed, cleared });
   }
 
-  #factsOf(call: WatchedCall, isWanted: boolean, depthOfScope: (id: number) => number | undefined): SourceFacts | null {
+  #factsOf(call: WatchedCall, isWanted: boolean, depthOfScope: (id: number) => number | undefined): CallFacts | null {
     const { origins, nonTensors, engine } = this.#parts;
     const sample = call.sample();
     const isGrowing = call.isGrowing || call.isLosing(sample);

@@ -1,5 +1,5 @@
 // Tells a failed allocation from other errors, and finds what it asked for.
-import type { FailureRecord } from '../../core/oom/facts.js';
+import type { FailureRecord } from '../../core/records.js';
 import { elementsOf } from '../../core/snapshot.js';
 import { bytesPerElement } from '../../tfjs/native-views.js';
 import type { KernelCall } from '../../tfjs/types.js';

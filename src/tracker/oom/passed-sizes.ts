@@ -1,4 +1,4 @@
-import type { Extent } from '../../core/oom/facts.js';
+import type { Extent } from '../../core/records.js';
 import { elementsOf } from '../../core/snapshot.js';
 import type { Engine, KernelCall, Tensor } from '../../tfjs/types.js';
 import type { Ops } from '../activity/ops.js';

@@ -1,6 +1,6 @@
 import type { ReadingDepth } from '../../core/probe.js';
 import { ALLOCATED_AT_PEAK, type Reading, totalAllocated } from '../../core/reading.js';
-import type { PhaseEnd, PointRecord, StepKind } from '../../core/records.js';
+import type { PhaseEnd, PointRecord, StepType } from '../../core/records.js';
 import { MIB } from '../../core/units.js';
 import type { Listener, Listeners } from '../activity/listener.js';
 import type { ActivityState } from '../activity/state.js';
@@ -130,7 +130,7 @@ export class Recorder implements Listener {
     this.#pending.set(IN_THIS_STEP[phase], this.#present(depth, state.steps + 1));
   }
 
-  stepEnded(kind: StepKind): void {
+  stepEnded(kind: StepType): void {
     this.#foldWatermark();
     const forward = this.#pending.take(IN_THIS_STEP.forward);
     const backward = this.#pending.take(IN_THIS_STEP.backward);

@@ -1,4 +1,4 @@
-import { SourceKeys } from '../../core/leaks/source-keys.js';
+import { CallKeys } from '../../core/leaks/call-keys.js';
 import { makesWeights } from '../../core/leaks/stacks.js';
 import type { LineTotals } from '../../core/records.js';
 import { type Frame, type Stack, userFrameOf } from '../../core/source-lines.js';
@@ -51,7 +51,7 @@ export class StackTable {
   readonly lines = new Map<string, LineTotals>();
   size = 0;
   readonly calls = new Map<string, Call>();
-  readonly #keys = new SourceKeys();
+  readonly #keys = new CallKeys();
   readonly #root: Branch = { next: null, stack: null };
 
   intern(frames: Stack): KnownStack {

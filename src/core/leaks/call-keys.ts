@@ -3,8 +3,8 @@ import type { Frame, Stack } from '../source-lines.js';
 /** Three callers tell one use of a helper from another. Those further out vary without meaning, as after an `await`. */
 const USER_FRAMES = 3;
 
-/** Says which stacks are one source. Frames are told apart by identity, since two calls can share a line. */
-export class SourceKeys {
+/** Says which stacks are one call. Frames are told apart by identity, since two calls can share a line. */
+export class CallKeys {
   readonly #numbers = new WeakMap<Frame, number>();
   readonly #keys = new WeakMap<Stack, string>();
   #lastNumber = 0;
