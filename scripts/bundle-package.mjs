@@ -1,14 +1,11 @@
 // Joins the modules that a program loads into a few files, since Node takes a millisecond or two for each.
 // An entry point needs only its place in `exports` of package.json: each file named there is made from its source.
+// The other bundles are listed in src/node/package-paths.ts.
 import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { build } from 'esbuild';
+import { BUNDLES } from '../dist/src/node/package-paths.js';
 import { root } from './shell.mjs';
-
-/** What `src/node/load.ts` loads on demand. */
-const ON_DEMAND = ['./dist/src/node/session/profiler.bundle.cjs', './dist/src/node/output/reporting.bundle.cjs'];
-/** What the commands `--require` into a program. Under Yarn Plug'n'Play, `require` cannot load an ES module. */
-const PRELOADS = ['./dist/src/node/session/preload.bundle.cjs', './dist/src/node/plan/preload.bundle.cjs'];
 
 /** Gives each module the `import.meta.url` that it has outside the bundle, so that the paths it counts from there hold. */
 function keepModuleUrls(outfile) {
@@ -31,11 +28,11 @@ const BANNERS = {
 };
 
 function bundle(file) {
-  const outfile = path.join(root, file);
+  const outfile = path.resolve(root, file);
   const format = file.endsWith('.cjs') ? 'cjs' : 'esm';
   return build({
     absWorkingDir: root,
-    entryPoints: [file.replace('./dist/', '').replace(/(\.bundle)?\.c?js$/, '.ts')],
+    entryPoints: [path.relative(path.join(root, 'dist'), outfile).replace(/(\.bundle)?\.c?js$/, '.ts')],
     outfile,
     format,
     bundle: true,
@@ -52,7 +49,7 @@ function filesIn(target) {
 }
 
 const exported = filesIn(JSON.parse(readFileSync(path.join(root, 'package.json'), 'utf8')).exports);
-await Promise.all([...exported.filter((file) => /\.c?js$/.test(file)), ...ON_DEMAND, ...PRELOADS].map(bundle));
+await Promise.all([...exported.filter((file) => /\.c?js$/.test(file)), ...Object.values(BUNDLES)].map(bundle));
 for (const file of exported.filter((name) => name.endsWith('.d.cts'))) {
   writeFileSync(path.join(root, file), `export * from './${path.basename(file, '.d.cts')}.js';\n`);
 }

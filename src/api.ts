@@ -5,11 +5,14 @@ import { loadProfiler } from './node/load.js';
 import type { PeakMeasurement } from './node/measure/measure-peak.js';
 import type { Example, PlanModel, PlanOptions } from './node/plan/plan-model.js';
 import { inheritedSettings } from './node/settings.js';
+import type * as Profiler from './profiler.js';
 
 export interface StartOptions {
   /** By default, a new folder under `memprofiles/`. */
   outputDir?: string;
 }
+
+const profiler = loadProfiler<typeof Profiler>;
 
 function requireText(value: unknown, what: string): void {
   if (typeof value !== 'string' || value === '') throw new TypeError(`${what} must be a string that is not empty`);
@@ -19,8 +22,8 @@ function requireText(value: unknown, what: string): void {
 export function start({ outputDir }: StartOptions = {}): void {
   if (outputDir !== undefined) requireText(outputDir, 'outputDir');
   const inherited = outputDir === undefined ? inheritedSettings() : null;
-  if (inherited) loadProfiler().joinRun(inherited);
-  else loadProfiler().startRun(outputDir ?? null);
+  if (inherited) profiler().joinRun(inherited);
+  else profiler().startRun(outputDir ?? null);
 }
 
 /** Ends a step here. From the first call on, the profiler no longer finds steps by itself. */
@@ -54,7 +57,7 @@ export function measurePeak<Value>(
   work: () => Value | PromiseLike<Value>,
 ): PeakMeasurement<Value> | Promise<PeakMeasurement<Value>> {
   if (typeof work !== 'function') throw new TypeError('measurePeak takes a function');
-  return loadProfiler().measurePeak(work);
+  return profiler().measurePeak(work);
 }
 
 /**
@@ -65,7 +68,7 @@ export function plan(model: PlanModel, example: Example, options?: PlanOptions):
 /** @deprecated Pass the model with its own type. Anything but a model throws a TypeError. */
 export function plan(model: object, example: Example, options?: PlanOptions): Plan;
 export function plan(model: object, example: Example, options?: PlanOptions): Plan {
-  return loadProfiler().planModel(model, example, options);
+  return profiler().planModel(model, example, options);
 }
 
 /**
@@ -76,5 +79,5 @@ export function assertNoLeaks<Value>(work: () => PromiseLike<Value>): Promise<Va
 export function assertNoLeaks<Value>(work: () => Value): Value;
 export function assertNoLeaks<Value>(work: () => Value | PromiseLike<Value>): Value | Promise<Value> {
   if (typeof work !== 'function') throw new TypeError('assertNoLeaks takes a function');
-  return loadProfiler().assertNoLeaks(work);
+  return profiler().assertNoLeaks(work);
 }

@@ -1,7 +1,8 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { InputError } from '../core/input-error.js';
-import { avoidExitDeadlock } from '../node/launch/exit-deadlock.js';
+import { avoidExitDeadlock } from '../node/host/exit-deadlock.js';
+import { PACKAGE_JSON } from '../node/package-paths.js';
 import { say } from '../node/say.js';
 import type { Command } from './command.js';
 import { newParser, parseArguments } from './parse-arguments.js';
@@ -20,7 +21,7 @@ async function main([name = '', ...args]: string[]): Promise<number> {
     const command: Command = (await import(`./${name}.js`)).default;
     return command.run(...parseArguments(name, command, args));
   }
-  const { version } = createRequire(import.meta.url)('../../../package.json');
+  const { version } = createRequire(import.meta.url)(PACKAGE_JSON);
   const parser = newParser([name], 'tfjs-memlab').usage('tfjs-memlab COMMAND [OPTIONS]').version(version);
   for (const [command, summary] of COMMANDS) parser.command(command, summary);
   parser.parseSync();

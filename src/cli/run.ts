@@ -2,8 +2,8 @@ import { formatBytes, MIB, parseSize } from '../core/units.js';
 import { checkProgram, statusOf } from '../node/launch/launch.js';
 import { runProgram } from '../node/launch/run-program.js';
 import { newRun } from '../node/output/run-folder.js';
+import { scriptOutputDir, takeProfileFlags } from '../node/profile-flags.js';
 import { say } from '../node/say.js';
-import { scriptOutputDir, takeProfileFlags } from '../node/session/profile-flags.js';
 import { memoryLimitEnvironment } from '../probes/memory-limit.js';
 import { defineCommand, textOption } from './command.js';
 

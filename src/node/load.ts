@@ -4,17 +4,8 @@
 // stand-ins for `process`, `require` and the timers. A bundle is therefore compiled in the program's realm, where it
 // sees the program's TF.js, and is handed Node's real `process`, `require` and timers.
 import { createRequire } from 'node:module';
-import { fileURLToPath } from 'node:url';
 import { compileFunction, runInThisContext } from 'node:vm';
-import type * as Reporting from './output/reporting.js';
-import type * as Profiler from './session/profiler.js';
-
-interface Bundles {
-  profiler: typeof Profiler;
-  reporting: typeof Reporting;
-}
-
-const FILES = { profiler: './session/profiler.bundle.cjs', reporting: './output/reporting.bundle.cjs' };
+import { BUNDLES } from './package-paths.js';
 
 /** The global object of a thread or of a `vm` context. */
 export type Realm = typeof globalThis;
@@ -48,8 +39,10 @@ export function realRequire(from: string): NodeJS.Require {
 
 function stateOf(realm: Realm): RealmState {
   if (!Reflect.get(realm, STATE)) {
-    const modules = realm === mainRealm ? realRequire(import.meta.url).cache : {};
-    const value: RealmState = { bundles: new Map(), fs: { ...getBuiltinModule('node:fs') }, modules };
+    const isMain = realm === mainRealm;
+    const modules = isMain ? realRequire(import.meta.url).cache : {};
+    const fs = isMain ? { ...getBuiltinModule('node:fs') } : stateOf(mainRealm).fs;
+    const value: RealmState = { bundles: new Map(), fs, modules };
     Object.defineProperty(realm, STATE, { value, configurable: true });
   }
   return Reflect.get(realm, STATE);
@@ -70,17 +63,17 @@ function evaluate(file: string, realm: Realm): unknown {
   return module.exports;
 }
 
-export function load<Name extends keyof Bundles>(name: Name, realm: Realm = globalThis): Bundles[Name] {
+/** Returns a bundle's exports. The caller names their type, since the bundles are made of the folders above this file. */
+export function load<Exports>(file: string, realm: Realm = globalThis): Exports {
   const { bundles } = stateOf(realm);
-  const file = fileURLToPath(new URL(FILES[name], import.meta.url));
   if (!bundles.has(file)) bundles.set(file, evaluate(file, realm));
-  return bundles.get(file) as Bundles[Name];
+  return bundles.get(file) as Exports;
 }
 
 /** For the entry points. The program's own loader has loaded them, so their `require` knows the program's modules. */
-export function loadProfiler(): typeof Profiler {
+export function loadProfiler<Exports>(): Exports {
   stateOf(globalThis).modules = createRequire(import.meta.url).cache;
-  return load('profiler');
+  return load(BUNDLES.profiler);
 }
 
 /** The CommonJS modules that the program has loaded, by file. */

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { scriptOutputDir, takeProfileFlags } from '../../dist/src/node/session/profile-flags.js';
+import { scriptOutputDir, takeProfileFlags } from '../../dist/src/node/profile-flags.js';
 
 const CASES = [
   ['a --profile 1 b', true, null, 'a b'],

@@ -1,13 +1,11 @@
 import { existsSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
 import { type Frame, shortPath } from '../../core/source-lines.js';
 import { mainRealm } from '../load.js';
+import { OWN_FOLDER } from '../package-paths.js';
 import { SourceMaps, toPath } from './source-maps.js';
 
 /** The user's frame has been found 66 frames down a stack, and the hooks add frames of their own. */
 const MAX_FRAMES = 160;
-/** The profiler's own frames are told by this path, since a linked copy lies outside `node_modules`. */
-const OWN_FOLDER = fileURLToPath(new URL('../../..', import.meta.url));
 const TFJS_PATH =
   /(?:^|[\\/])@tensorflow[\\/+]tfjs|(?:^|[\\/])tfjs-(?:core|layers|converter|data|backend-\w+)[\\/]src[\\/]/;
 const DEPENDENCY_PATH = /(?:^|[\\/])node_modules[\\/]/;
@@ -100,6 +98,7 @@ export class StackReader {
   #framesOf(script: string): Map<number, Frame | null> | null {
     let known = this.#scripts.get(script);
     if (known === undefined) {
+      // The profiler's own frames are told by their folder, since a linked copy lies outside `node_modules`.
       known = script.startsWith('node:') || toPath(script).startsWith(OWN_FOLDER) ? null : new Map();
       this.#scripts.set(script, known);
     }

@@ -4,14 +4,14 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { attempt } from '../../probes/attempt.js';
-import { leadingOptions, type Reach, variablesOf } from './reach.js';
+import { type Handover, leadingOptions, variablesOf } from '../handover/handover.js';
 
 function quoted(text: string): string {
   return `'${text.replaceAll("'", `'\\''`)}'`;
 }
 
-function shimScript(reach: Reach, shimDir: string): string {
-  const defaults = Object.entries(variablesOf(reach)).map(
+function shimScript(handover: Handover, shimDir: string): string {
+  const defaults = Object.entries(variablesOf(handover)).map(
     ([name, value]) => `[ "\${${name}+set}" ] || export ${name}=${quoted(value)}`,
   );
   return `#!/bin/sh
@@ -21,28 +21,28 @@ rest=\${rest#:}
 PATH=\${rest%:}
 ${defaults.join('\n')}
 case $NODE_OPTIONS in
-  ${quoted(leadingOptions(reach))}*) ;;
-  *) export NODE_OPTIONS=${quoted(leadingOptions(reach))}" $NODE_OPTIONS" ;;
+  ${quoted(leadingOptions(handover))}*) ;;
+  *) export NODE_OPTIONS=${quoted(leadingOptions(handover))}" $NODE_OPTIONS" ;;
 esac
 exec node "$@"
 `;
 }
 
-/** Returns `reach` with a shim, or as it is on Windows or with no temporary folder. */
-export function addShim(reach: Reach): Reach {
-  if (process.platform === 'win32') return reach;
+/** Returns `handover` with a shim, or as it is on Windows or with no temporary folder. */
+export function addShim(handover: Handover): Handover {
+  if (process.platform === 'win32') return handover;
   const shimDir = attempt(() => mkdtempSync(path.join(tmpdir(), 'tfjs-memlab-bin-')));
-  if (shimDir === null) return reach;
-  const shimmed = { ...reach, shimDir };
+  if (shimDir === null) return handover;
+  const shimmed = { ...handover, shimDir };
   try {
     writeFileSync(path.join(shimDir, 'node'), shimScript(shimmed, shimDir), { mode: 0o755 });
     return shimmed;
   } catch {
     removeShim(shimmed);
-    return reach;
+    return handover;
   }
 }
 
-export function removeShim({ shimDir }: Reach): void {
+export function removeShim({ shimDir }: Handover): void {
   if (shimDir !== null) attempt(() => rmSync(shimDir, { recursive: true, force: true }));
 }

@@ -1,11 +1,11 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import type { RunEnd } from '../../core/records.js';
 import { DeathWatch } from '../../probes/death-watch.js';
+import { Outcomes } from '../handover/outcomes.js';
 import { capturesOf, gatherCaptures, removeUnusedFolder } from '../output/run-folder.js';
 import { say } from '../say.js';
 import type { RunSettings } from '../settings.js';
 import { type LaunchOptions, launch, type Program } from './launch.js';
-import { Outcomes } from './outcomes.js';
 
 export interface ProgramRun {
   end: RunEnd;

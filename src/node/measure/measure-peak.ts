@@ -3,9 +3,9 @@ import { afterWork, startScopedTracker } from './scoped-tracker.js';
 export interface PeakMeasurement<Value> {
   /** What the function returned. */
   result: Value;
-  /** The most that the tensors came to above what they were at the start. */
+  /** The bytes of the live tensors at their peak, less those at the start. */
   peakBytes: number;
-  /** What they came to at the end, above the start. Negative where more was freed than made. */
+  /** The bytes of the live tensors at the end, less those at the start. Negative where more was freed than made. */
   retainedBytes: number;
 }
 

@@ -6,7 +6,7 @@ import { nodeHost } from '../host/node-host.js';
 
 export interface ScopedTracker {
   tracker: Tracker;
-  /** Stops it. Throws if it met a fault, since its figures are then not to be trusted. */
+  /** Stops the tracker. Throws if it met a fault, since its figures are then not to be trusted. */
   stop(): void;
 }
 

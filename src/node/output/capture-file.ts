@@ -6,7 +6,7 @@ import type { Sink } from '../../core/sink.js';
 import { CaptureEncoder } from '../../formats/capture-encoder.js';
 import { HEADER } from '../../formats/capture-format.js';
 import { attempt } from '../../probes/attempt.js';
-import { scriptOutputDir } from '../session/profile-flags.js';
+import { scriptOutputDir } from '../profile-flags.js';
 import type { RunSettings } from '../settings.js';
 import { capturesOf, claimCapture, type OpenCapture } from './run-folder.js';
 import { clearWaitingFiles } from './waiting-folder.js';

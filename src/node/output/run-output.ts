@@ -3,6 +3,7 @@ import type { Profile } from '../../core/profile.js';
 import type { CaptureRecord } from '../../core/records.js';
 import { SinkWriter } from '../../core/sink-writer.js';
 import { load } from '../load.js';
+import { BUNDLES } from '../package-paths.js';
 import type { RunSettings } from '../settings.js';
 import { CaptureFile } from './capture-file.js';
 import { ReportFolder } from './report-folder.js';
@@ -11,7 +12,7 @@ import { TEXT_FILE } from './run-folder.js';
 
 /** The reporters are not loaded until the first tensor, since launchers such as npm never need them. */
 export function loadReporting(): typeof Reporting {
-  return load('reporting');
+  return load(BUNDLES.reporting);
 }
 
 /** The outputs of one profiled process: its capture, and the reports beside it. */

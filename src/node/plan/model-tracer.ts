@@ -3,7 +3,6 @@ import type { OptimizerName, Setting, Trace, WhatIfs } from '../../core/plan/pla
 import type { Outcome } from '../../core/plan/search.js';
 import { traceOf } from '../../core/plan/trace.js';
 import type { Profile } from '../../core/profile.js';
-import type { CaptureRecord } from '../../core/records.js';
 import { ProfileReducer } from '../../core/reducer.js';
 import { watchFacts } from '../../dry-run/facts.js';
 import { type Batch, type Model, outputShapes, runInference, runTraining } from '../../dry-run/model-steps.js';
@@ -31,12 +30,8 @@ export interface ModelJob {
   outputDir: string | null;
 }
 
-interface Sink {
-  add(record: CaptureRecord): void;
-  finish(): { profile: Profile };
-}
-
-function inMemory(): Sink {
+/** Takes the place of a run's files, where none are kept. */
+function inMemory(): Pick<RunOutput, 'add'> & { finish(): { profile: Profile } } {
   const reducer = new ProfileReducer();
   const run = { runId: '', startedAt: '', command: [], cwd: '', pid: 0, threadId: 0, nodeVersion: '', planned: true };
   reducer.add({ type: 'run', ...run });
@@ -49,8 +44,8 @@ function traceIn(engine: Engine, { model, inputsAt, training, whatIfs, outputDir
   const outputs = training ? inSandbox(engine, touched, () => outputShapes(engine, model, inputs)) : [];
   return inSandbox(engine, touched, (patches) => {
     const settings = outputDir === null ? null : newDryRun(outputDir, setting);
-    const sink = settings ? new RunOutput(settings) : inMemory();
-    const { tracker, stop } = startScopedTracker('plan', false, (record) => sink.add(record));
+    const output = settings ? new RunOutput(settings) : inMemory();
+    const { tracker, stop } = startScopedTracker('plan', false, (record) => output.add(record));
     try {
       const facts = watchFacts(tracker);
       // The optimizer is swapped by compiling with it.
@@ -75,8 +70,8 @@ function traceIn(engine: Engine, { model, inputsAt, training, whatIfs, outputDir
       stop();
       const refusal = unapplied();
       if (refusal) throw new InputError(refusal);
-      sink.add({ type: 'end', exitCode: null, signal: null, error: null });
-      const trace = traceOf(setting, sink.finish().profile, facts);
+      output.add({ type: 'end', exitCode: null, signal: null, error: null });
+      const trace = traceOf(setting, output.finish().profile, facts);
       return { ...trace, warnings: [...trace.warnings, ...warnings], folder: settings?.outputDir ?? null };
     } finally {
       tracker.abort();

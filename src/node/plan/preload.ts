@@ -5,9 +5,9 @@ import type { ScriptNotes } from '../../core/plan/plan.js';
 import { type ScriptRequest, watchScript } from '../../dry-run/script-watch.js';
 import { currentEngine } from '../../tfjs/engine-watch.js';
 import { activeSession } from '../active-session.js';
-import { reachChildren } from '../launch/child-hooks.js';
-import { avoidExitDeadlock } from '../launch/exit-deadlock.js';
-import { inheritedReach } from '../launch/reach.js';
+import { handOverToChildren } from '../handover/child-hooks.js';
+import { inheritedHandover } from '../handover/handover.js';
+import { avoidExitDeadlock } from '../host/exit-deadlock.js';
 import { joinRun } from '../session/session.js';
 import { watchSandboxes } from '../session/test-runners.js';
 import { inheritedSettings, type RunSettings } from '../settings.js';
@@ -59,7 +59,7 @@ function traceThisProcess(settings: RunSettings, request: ScriptRequest, notesFo
 
 function checkCommand(words: string[], cwd: string): void {
   // A process with TF.js is the script itself, and its commands are its side effects.
-  const reason = currentEngine() ? null : findEscape(words, cwd, Boolean(inheritedReach()?.shimDir));
+  const reason = currentEngine() ? null : findEscape(words, cwd, Boolean(inheritedHandover()?.shimDir));
   if (reason !== null) refuse(reason);
 }
 
@@ -67,7 +67,7 @@ const settings = inheritedSettings();
 const { [REQUEST_VARIABLE]: request, [NOTES_VARIABLE]: notesFolder } = process.env;
 if (settings && request && notesFolder) {
   if (activeSession() || currentEngine()) refuse('TF.js or the profiler was loaded ahead of the preload');
-  reachChildren(checkCommand);
+  handOverToChildren(checkCommand);
   watchSandboxes(() => refuse('TF.js is loaded in a vm context, as a test runner loads it'));
   traceThisProcess(settings, JSON.parse(request), notesFolder);
 }

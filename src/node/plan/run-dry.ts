@@ -4,12 +4,11 @@ import { InputError } from '../../core/input-error.js';
 import type { RunEnd } from '../../core/records.js';
 import type { ScriptRequest } from '../../dry-run/script-watch.js';
 import { launch, type Program } from '../launch/launch.js';
+import { BUNDLES } from '../package-paths.js';
 import type { RunSettings } from '../settings.js';
 import { findEscape } from './escapes.js';
 import { NOTES_VARIABLE, REQUEST_VARIABLE, refusalFile, refusalOf } from './script-protocol.js';
 import { watchForStrays } from './stray-watch.js';
-
-const PRELOAD = new URL('./preload.bundle.cjs', import.meta.url);
 
 /** The script's standard error goes to `log`. Throws an InputError where the dry run cannot reach all of it. */
 export async function runDry(
@@ -23,7 +22,7 @@ export async function runDry(
   const stderr = openSync(log, 'w');
   let endWatch = (): void => {};
   const end = await launch(program, settings, {
-    preload: PRELOAD,
+    preload: BUNDLES.planPreload,
     env: { [REQUEST_VARIABLE]: JSON.stringify(request), [NOTES_VARIABLE]: notesFolder },
     stdio: ['ignore', 'ignore', stderr],
     beforeStart({ shimDir }) {

@@ -6,14 +6,15 @@ import { isSupportedEngine, whenEngineLoads } from '../../tfjs/engine-watch.js';
 import { type Engine, isTensor } from '../../tfjs/types.js';
 import { Tracker } from '../../tracker/tracker.js';
 import { type ActiveSession, activeSession, type RunResult, setActiveSession } from '../active-session.js';
+import { causeOf, NO_TENSOR, noteFailure, noteJoined, runtimeObstacle } from '../handover/outcomes.js';
 import { nodeHost } from '../host/node-host.js';
-import { causeOf, NO_TENSOR, noteFailure, noteJoined, runtimeObstacle } from '../launch/outcomes.js';
-import { load, mainRealm } from '../load.js';
+import { load, mainRealm, type Realm } from '../load.js';
 import { capturesOf, gatherCaptures, newRun, removeUnusedFolder } from '../output/run-folder.js';
 import { loadReporting, RunOutput } from '../output/run-output.js';
+import { BUNDLES } from '../package-paths.js';
+import { scriptOutputDir } from '../profile-flags.js';
 import { say, writeStderr } from '../say.js';
 import { type RunSettings, SETTINGS_VARIABLE } from '../settings.js';
-import { scriptOutputDir } from './profile-flags.js';
 import { watchSandboxes, whenTestFileEnds } from './test-runners.js';
 
 const IDLE_CHECK_MS = 250;
@@ -63,7 +64,7 @@ class Session implements ActiveSession {
     this.#cleanUps.push(whenEngineLoads((engine) => this.#guard(() => this.#attach(engine))));
     if (isFirst) this.#cleanUps.push(shareSettings(settings));
     if (globalThis === mainRealm && !settings.planned) {
-      this.#cleanUps.push(watchSandboxes((realm) => this.#guard(() => load('profiler', realm).joinRun(settings))));
+      this.#cleanUps.push(watchSandboxes((realm) => this.#guard(() => joinRunIn(realm, settings))));
     }
   }
 
@@ -195,6 +196,11 @@ class Session implements ActiveSession {
 /** Profiles this process as part of a run that another began. */
 export function joinRun(settings: RunSettings, onTracker?: (tracker: Tracker) => void): void {
   if (!activeSession()) setActiveSession(new Session(settings, false, onTracker));
+}
+
+/** A `vm` context gets a copy of the profiler, and so a session, of its own. */
+function joinRunIn(realm: Realm, settings: RunSettings): void {
+  load<{ joinRun: typeof joinRun }>(BUNDLES.profiler, realm).joinRun(settings);
 }
 
 /** Begins a run with this process. Its workers and children join if they load the profiler too. */

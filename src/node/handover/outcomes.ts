@@ -6,7 +6,6 @@ import { threadId } from 'node:worker_threads';
 import { messageOf } from '../../core/input-error.js';
 import { attempt } from '../../probes/attempt.js';
 import type { RunSettings } from '../settings.js';
-import type { Program } from './launch.js';
 
 export const NO_TENSOR = 'the program never loaded TF.js, or made no tensor with it';
 const JOINED = 'joined';
@@ -63,7 +62,7 @@ export class Outcomes {
   }
 
   /** For a run with no capture. A process that could leave no note is known only by the command's words. */
-  whyNothing({ words, isCommand }: Program): string {
+  whyNothing({ words, isCommand }: { words: string[]; isCommand: boolean }): string {
     const [failure] = this.failures();
     if (failure) return failure;
     const command = [...words, process.env.NODE_OPTIONS].join(' ');

@@ -2,7 +2,14 @@
 import childProcess from 'node:child_process';
 import { syncBuiltinESMExports } from 'node:module';
 import workerThreads, { type WorkerOptions } from 'node:worker_threads';
-import { childEnvironment, type Environment, inheritedReach, type Reach, withoutShim, withReach } from './reach.js';
+import {
+  childEnvironment,
+  type Environment,
+  type Handover,
+  inheritedHandover,
+  withHandover,
+  withoutShim,
+} from './handover.js';
 
 /** Is told of each command before it starts, with the folder that it starts in. */
 type CommandListener = (words: string[], cwd: string) => void;
@@ -55,12 +62,12 @@ function hookSyncSpawns(carry: Carry): void {
   }
 }
 
-function hookWorkers(reach: Reach): void {
+function hookWorkers(handover: Handover): void {
   const hooked = new Proxy(workerThreads.Worker, {
     construct(Worker, [file, options]: [unknown, WorkerOptions | undefined], newTarget) {
       const given = options?.env ?? process.env;
       if (typeof given !== 'object') return Reflect.construct(Worker, [file, options], newTarget);
-      const env = withReach(given, reach);
+      const env = withHandover(given, handover);
       // Node checks the NODE_OPTIONS of an `env` more strictly than inherited ones, so none is added without need.
       const isWhole = Object.keys(env).every((name) => env[name] === given[name]);
       return Reflect.construct(Worker, [file, isWhole ? options : { ...options, env }], newTarget);
@@ -69,18 +76,18 @@ function hookWorkers(reach: Reach): void {
   Reflect.set(workerThreads, 'Worker', hooked);
 }
 
-export function reachChildren(onCommand?: CommandListener): void {
-  const reach = inheritedReach();
-  if (!reach) return;
+export function handOverToChildren(onCommand?: CommandListener): void {
+  const handover = inheritedHandover();
+  if (!handover) return;
   // The shim is for shells. A program that looks for `node` on its PATH finds the real one.
-  if (process.env.PATH !== undefined) process.env.PATH = withoutShim(process.env.PATH, reach);
+  if (process.env.PATH !== undefined) process.env.PATH = withoutShim(process.env.PATH, handover);
   const carry: Carry = (words, cwd, env) => {
     if (OWN_CHILD.test(String(words[1]))) return env;
     onCommand?.(words.map(String), typeof cwd === 'string' ? cwd : '.');
-    return childEnvironment(env, reach);
+    return childEnvironment(env, handover);
   };
   hookAsyncSpawns(carry);
   hookSyncSpawns(carry);
-  hookWorkers(reach);
+  hookWorkers(handover);
   syncBuiltinESMExports();
 }

@@ -1,4 +1,4 @@
-import { nodeHeap } from '../host/node-heap.js';
+import { nodeHeap } from './node-heap.js';
 
 /**
  * For the end of a process that has worked hard. Node can hang there for good: it waits for a compiler thread, which
