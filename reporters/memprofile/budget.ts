@@ -37,7 +37,10 @@ function snapshotWithin(snapshot: Snapshot, cwd: string | undefined, maxBytes: n
   return snapshotText(snapshot, table, listed);
 }
 
-/** Each snapshot's text, with the smallest rows folded until all fit. Room that a small one does not need goes to the others. */
+/**
+ * Each snapshot's text, with the smallest rows folded until all fit. Room that a small one does not need goes to the
+ * others.
+ */
 export function snapshotsWithin(snapshots: Snapshot[], cwd: string | undefined, maxBytes: number): string[] {
   const claims = snapshots.map((snapshot, at) => {
     const weight = FAVOURED_LABELS.includes(snapshot.label) ? FAVOURED_WEIGHT : 1;

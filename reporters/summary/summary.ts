@@ -7,7 +7,6 @@ import { shortPath } from '../../src/core/source-lines.js';
 import { formatBytes, formatCount, formatShare } from '../../src/core/units.js';
 import { renderLeakVerdict } from '../leaks/verdict.js';
 import { type DrawTable, plainTable } from '../text/columns.js';
-import { smallTable } from '../text/table.js';
 import { renderGapAndHost } from './gap-and-host.js';
 import { renderOutOfMemory } from './out-of-memory.js';
 import { renderPeakLine } from './peak-line.js';
@@ -87,11 +86,4 @@ export function renderSummary(profile: Profile, draw: DrawTable = plainTable): s
     renderLeakVerdict(profile),
   ];
   return sections.filter((section) => section !== '').join('\n');
-}
-
-/** For standard error, when the run ends. */
-export function renderExitSummary(profile: Profile, reportPath: string): string {
-  const warnings = profile.warnings.map((warning) => `Warning: ${printable(warning)}\n`).join('');
-  const report = printable(shortPath(reportPath, profile.recording?.run.cwd));
-  return `\n${renderSummary(profile, smallTable)}${warnings}Report: ${report}\n`;
 }

@@ -1,12 +1,9 @@
-import { createRequire } from 'node:module';
-import type * as Table from 'table';
+import { getBorderCharacters, table } from 'table';
 import { printable } from '../../src/core/printable.js';
 import type { DrawTable } from './columns.js';
 
 /** For a terminal. Not for long lists. */
 export const smallTable: DrawTable = (rows, textColumns = 1) => {
-  // Not loaded before, since it would hold megabytes of a profiled program's heap all through its run.
-  const { getBorderCharacters, table }: typeof Table = createRequire(import.meta.url)('table');
   const columns = (rows[0] ?? []).map((_, at) => ({
     alignment: at < textColumns ? ('left' as const) : ('right' as const),
     paddingLeft: 2,

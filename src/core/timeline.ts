@@ -30,7 +30,10 @@ function isFirstStep({ kind, step }: TimelinePoint): boolean {
   return step === 1 && kind !== 'sample';
 }
 
-/** Compares two points by their tensors. In a tie a step beats a sample from within it, and then more allocated memory wins. */
+/**
+ * Compares two points by their tensors. In a tie a step beats a sample from within it, and then more allocated memory
+ * wins.
+ */
 function outranks(point: TimelinePoint, other: TimelinePoint): boolean {
   const lead =
     totalOf(point.peak) - totalOf(other.peak) ||

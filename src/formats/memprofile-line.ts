@@ -46,7 +46,10 @@ function readFailure([named, ...fields]: string[], _prefix: string, cwd: string 
   return { type: 'failure', outOfMemory };
 }
 
-/** Each pattern is anchored at the line's end. A user's text there is in quotes, so it cannot pass for another type of line. */
+/**
+ * Each pattern is anchored at the line's end. A user's text there is in quotes, so it cannot pass for another type of
+ * line.
+ */
 const READERS = (
   [
     [`Storage on (${FIELD})`, ([device = ''], prefix) => ({ type: 'storage', prefix, device: unspell(device) })],

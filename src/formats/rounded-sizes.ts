@@ -22,7 +22,10 @@ export function guessAt(printed: RoundedSize, bytes: number): RoundedSize {
   return { bytes, roundingBytes: printed.roundingBytes + Math.abs(bytes - printed.bytes) };
 }
 
-/** The size of a pytorch_memlab row. If its shape at some element size rounds to the printed figure, that is the exact size. */
+/**
+ * The size of a pytorch_memlab row. If its shape at some element size rounds to the printed figure, that is the exact
+ * size.
+ */
 export function sizeOfRow(printed: RoundedSize, elements: number): RoundedSize {
   for (const elementBytes of ELEMENT_BYTES) {
     const bytes = Math.ceil((elements * elementBytes) / BLOCK_BYTES) * BLOCK_BYTES;

@@ -15,6 +15,7 @@ export const PAGE_STYLE = built('reporters/html/bundle.css');
 export const BUNDLES = {
   profiler: built('src/profiler.bundle.cjs'),
   reporting: built('src/node/output/reporting.bundle.cjs'),
+  exitSummary: built('reporters/summary/exit-summary.bundle.cjs'),
   runPreload: built('src/node/session/preload.bundle.cjs'),
   planPreload: built('src/node/plan/preload.bundle.cjs'),
 };

@@ -50,9 +50,9 @@ function findRoute(usesGpu: boolean): Route {
   for (const afresh of [false, true]) {
     const proof = proveRoute(binding ?? '', afresh);
     if (proof.refusal !== undefined) return proof;
-    if (!koffi || !binding || usesGpu !== (proof.kind === 'gpu')) continue;
+    if (!koffi || !binding || usesGpu !== (proof.type === 'gpu')) continue;
     const allocators = attempt(() => openAllocators(koffi, binding, usesGpu));
-    if (allocators?.kind === proof.kind) return { ...allocators, overhead: proof.overhead };
+    if (allocators?.type === proof.type) return { ...allocators, overhead: proof.overhead };
   }
   return { refusal: 'a child process found another allocator than this one has' };
 }
@@ -119,6 +119,6 @@ export function nativeMemory(facts: BackendFacts, surroundings: Surroundings): B
   if (facts.usesGpu) return gpuMemory(facts.name, route.pools);
   const pool = route.pools?.[0];
   return pool
-    ? poolMemory(facts.name, pool, route.kind === 'mkl', surroundings)
+    ? poolMemory(facts.name, pool, route.type === 'mkl', surroundings)
     : mallocMemory(facts, route, surroundings);
 }

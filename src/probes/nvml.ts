@@ -67,8 +67,8 @@ function sharesOf(processes: Map<number, number | null>): Pick<CardUse, 'ownByte
 function open(koffi: Koffi): Nvml | null {
   const library = koffi.load(process.platform === 'win32' ? 'nvml.dll' : 'libnvidia-ml.so.1');
   const call = (name: string, ...parameters: string[]): Call => library.func(name, 'int', parameters);
-  const listCall = (kind: string): Call | null =>
-    attempt(() => call(`nvmlDeviceGet${kind}RunningProcesses_v2`, 'void *', 'void *', 'void *'));
+  const listCall = (workload: string): Call | null =>
+    attempt(() => call(`nvmlDeviceGet${workload}RunningProcesses_v2`, 'void *', 'void *', 'void *'));
   const memoryInfo = call('nvmlDeviceGetMemoryInfo', 'void *', 'void *');
   const [compute, graphics] = [listCall('Compute'), listCall('Graphics')];
 

@@ -68,11 +68,11 @@ function prove(koffi: Koffi, file: string): Proof {
   const binding = createRequire(import.meta.url)(file) as Binding;
   if (!KNOWN_VERSION.test(binding.TF_Version)) return { refusal: `TensorFlow ${binding.TF_Version} is not 2.8 or 2.9` };
   const usesGpu = binding.isUsingGpuDevice();
-  const { kind, pools } = openAllocators(koffi, file, usesGpu);
-  if (kind === 'other') return { refusal: 'its allocator is not BFC' };
-  if (kind === 'plain') return { kind, overhead: measureOverhead(koffi, binding) };
+  const { type, pools } = openAllocators(koffi, file, usesGpu);
+  if (type === 'other') return { refusal: 'its allocator is not BFC' };
+  if (type === 'plain') return { type, overhead: measureOverhead(koffi, binding) };
   if (!countersMove(binding, pools)) throw new Error('a known allocation did not move the counters');
-  return { kind, overhead: null };
+  return { type, overhead: null };
 }
 
 const koffi = loadKoffi();

@@ -19,7 +19,7 @@ export interface MallocOverhead {
 }
 
 export type Proof =
-  | { kind: Allocators['kind']; overhead: MallocOverhead | null; refusal?: undefined }
+  | { type: Allocators['type']; overhead: MallocOverhead | null; refusal?: undefined }
   /** Why the route may not be taken. */
   | { refusal: string };
 
@@ -54,7 +54,7 @@ function keyOf(binding: string, koffiVersion: string): string {
 function parseProof(text: string): Proof | null {
   const proof = attempt(() => JSON.parse(text) as Proof | null);
   if (proof?.refusal !== undefined) return { refusal: String(proof.refusal) };
-  if (typeof proof?.kind !== 'string') return null;
+  if (typeof proof?.type !== 'string') return null;
   const { overhead } = proof;
   return overhead === null || [overhead?.startBytes, overhead?.handleBytes].every(Number.isInteger) ? proof : null;
 }

@@ -17,7 +17,7 @@ export interface Pool {
 
 export interface Allocators {
   /** `plain` is malloc, and has no pool. `other` is an allocator that this route does not know. */
-  kind: 'gpu' | 'bfc' | 'mkl' | 'plain' | 'other';
+  type: 'gpu' | 'bfc' | 'mkl' | 'plain' | 'other';
   /** One for each GPU, in TensorFlow's order, or the CPU's one. */
   pools: Pool[];
 }
@@ -82,10 +82,10 @@ export function openAllocators(koffi: Koffi, binding: string, usesGpu: boolean):
     const typeInfo = pointer(pointer(object, 0), -8);
     return String(koffi.decode(typeInfo, 8, 'const char *')).endsWith(`${name.length}${name}E`);
   };
-  const found = (kind: Allocators['kind'], allocators: bigint[], name: string): Allocators =>
+  const found = (type: Allocators['type'], allocators: bigint[], name: string): Allocators =>
     allocators.length > 0 && allocators.every((allocator) => allocator !== 0n && isA(allocator, name))
-      ? { kind, pools: allocators.map((allocator) => poolAt(koffi, library, allocator)) }
-      : { kind: 'other', pools: [] };
+      ? { type, pools: allocators.map((allocator) => poolAt(koffi, library, allocator)) }
+      : { type: 'other', pools: [] };
 
   if (usesGpu) {
     const state = library.func('_ZN10tensorflow15GPUProcessState9singletonEPS0_', 'void *', ['void *'])(null);
@@ -97,7 +97,7 @@ export function openAllocators(koffi: Koffi, binding: string, usesGpu: boolean):
     return found('gpu', allocators, 'GPUBFCAllocator');
   }
   const allocator = library.func('_ZN10tensorflow13cpu_allocatorEi', 'void *', ['int'])(NO_NUMA_NODE);
-  if (isA(allocator, 'CPUAllocator')) return { kind: 'plain', pools: [] };
+  if (isA(allocator, 'CPUAllocator')) return { type: 'plain', pools: [] };
   if (isA(allocator, 'MklCPUAllocator')) return found('mkl', [pointer(allocator, MKL_POOL)], 'BFCAllocator');
   return found('bfc', [allocator], 'BFCAllocator');
 }

@@ -12,7 +12,7 @@ const MIB = 2 ** 20;
 const koffi = loadKoffi();
 const binding = path.join(packageDir, 'lib', 'napi-v8', 'tfjs_binding.node');
 createRequire(import.meta.url)(binding);
-const beforeAny = openAllocators(koffi, binding, true).kind;
+const beforeAny = openAllocators(koffi, binding, true).type;
 
 const library = koffi.load(gpuStandIn);
 const addGpu = library.func('void stand_in_add_gpu(size_t, bool)');

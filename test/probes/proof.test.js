@@ -33,7 +33,7 @@ test('the route is proven before the binding loads, once, and again if the cache
     readdirSync(folder).find((name) => name.startsWith('proof-')),
   );
   const proof = readFileSync(file, 'utf8');
-  for (const wrong of ['{"kind":', '{"kind":"gpu","overhead":null}']) {
+  for (const wrong of ['{"type":', '{"type":"gpu","overhead":null}']) {
     writeFileSync(file, wrong);
     assert.match(await run(), /^child/);
     assert.equal(readFileSync(file, 'utf8'), proof);

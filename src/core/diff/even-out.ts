@@ -15,7 +15,10 @@ function withUnlistedChanged(snapshot: Snapshot, change: number): Snapshot | nul
   return device ? { ...snapshot, devices: snapshot.devices.with(at, changed(device)) } : null;
 }
 
-/** Unlisted rows are known only from a rounded total. If two totals agree within rounding, those rows absorb the difference. */
+/**
+ * Unlisted rows are known only from a rounded total. If two totals agree within rounding, those rows absorb the
+ * difference.
+ */
 export function evenedOut({ before, after }: BeforeAfter<Snapshot>): BeforeAfter<Snapshot> {
   const growth = tensorBytesOf(after) - tensorBytesOf(before);
   const tolerance = [...before.devices, ...after.devices].reduce(

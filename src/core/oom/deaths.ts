@@ -4,7 +4,10 @@ import type { DeathRecord, RunEnd } from '../records.js';
 import type { Room } from './post-mortem.js';
 import { machineRoom } from './room.js';
 
-/** Whether the kernel has counted an OOM kill since `latest`, the process's last reading. That kill is taken to be this one. */
+/**
+ * Whether the kernel has counted an OOM kill since `latest`, the process's last reading. That kill is taken to be
+ * this one.
+ */
 function wasKilled({ reading }: DeathRecord, latest: Reading): boolean {
   const isSameGroup = reading.cgroupLimit === latest.cgroupLimit;
   return isSameGroup && (reading.oomKills ?? 0) > (latest.oomKills ?? Infinity);

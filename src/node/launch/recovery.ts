@@ -1,7 +1,7 @@
 // Finishes the work of a profiled process that could not: one that was killed, or a worker that was terminated.
 import { appendFileSync, closeSync, fstatSync, openSync, readSync, truncateSync } from 'node:fs';
 import path from 'node:path';
-import { renderExitSummary } from '../../../reporters/summary/summary.js';
+import { renderExitSummary } from '../../../reporters/summary/exit-summary.js';
 import { messageOf } from '../../core/input-error.js';
 import { diedOfMemory } from '../../core/oom/deaths.js';
 import type { CaptureRecord, RunEnd } from '../../core/records.js';

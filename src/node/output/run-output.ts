@@ -11,7 +11,7 @@ import type * as Reporting from './reporting.js';
 import { TEXT_FILE } from './run-folder.js';
 
 /** The reporters are not loaded until the first tensor, since launchers such as npm never need them. */
-export function loadReporting(): typeof Reporting {
+function loadReporting(): typeof Reporting {
   return load(BUNDLES.reporting);
 }
 

@@ -1,4 +1,5 @@
 import util from 'node:util';
+import type * as ExitSummary from '../../../reporters/summary/exit-summary.js';
 import { messageOf } from '../../core/input-error.js';
 import type { CaptureRecord, RunEnd } from '../../core/records.js';
 import { createProbe } from '../../probes/probe.js';
@@ -10,7 +11,7 @@ import { causeOf, NO_TENSOR, noteFailure, noteJoined, runtimeObstacle } from '..
 import { nodeHost } from '../host/node-host.js';
 import { load, mainRealm, type Realm } from '../load.js';
 import { capturesOf, gatherCaptures, newRun, removeUnusedFolder } from '../output/run-folder.js';
-import { loadReporting, RunOutput } from '../output/run-output.js';
+import { RunOutput } from '../output/run-output.js';
 import { BUNDLES } from '../package-paths.js';
 import { scriptOutputDir } from '../profile-flags.js';
 import { say, writeStderr } from '../say.js';
@@ -180,7 +181,9 @@ class Session implements ActiveSession {
     if (!this.#output) return null;
     this.#output.add({ type: 'end', ...end });
     const { profile, reportPath } = this.#output.finish();
-    if (this.#settings.printsSummary) writeStderr(loadReporting().renderExitSummary(profile, reportPath));
+    if (this.#settings.printsSummary) {
+      writeStderr(load<typeof ExitSummary>(BUNDLES.exitSummary).renderExitSummary(profile, reportPath));
+    }
     return { reportPath, steps: profile.steps, peakBytes: this.#tracker?.totals().peakBytes ?? 0 };
   }
 
