@@ -30,9 +30,9 @@ const cards = [
 ];
 setScene(cards);
 const read = (pools) => {
-  const { devices, sources } = gpuMemory('tensorflow', pools);
+  const { devices, readers } = gpuMemory('tensorflow', pools);
   const reading = {};
-  for (const source of sources) source(reading, 'exact', 0);
+  for (const reader of readers) reader(reading, 'exact', 0);
   return { devices, reading };
 };
 const { pools } = openAllocators(koffi, binding, true);
