@@ -4,7 +4,9 @@ import path from 'node:path';
 import { buildSync } from 'esbuild';
 import { root } from './shell.mjs';
 
-const license = readFileSync(new URL(import.meta.resolve('uplot/LICENSE')), 'utf8');
+const licenses = ['uplot', 'morphdom'].map(
+  (name) => `/* Includes ${name}.\n${readFileSync(path.join(root, 'node_modules', name, 'LICENSE'), 'utf8')}*/`,
+);
 
 buildSync({
   absWorkingDir: path.join(root, 'reporters', 'html', 'browser'),
@@ -16,5 +18,5 @@ buildSync({
   bundle: true,
   minify: true,
   target: 'es2022',
-  banner: { js: `/* Includes uPlot.\n${license}*/` },
+  banner: { js: licenses.join('\n') },
 });

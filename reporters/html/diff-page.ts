@@ -18,6 +18,7 @@ import {
 } from '../diff/wording.js';
 import { renderDocument, warningCallouts } from './document.js';
 import { type Content, html } from './markup.js';
+import { cellText, rowTable } from './row-table.js';
 
 /** Over all comparisons, so that the page stays small. */
 const MAX_ROWS = 4000;
@@ -31,7 +32,7 @@ const STYLE = `
 .track .bad, .track .good { background: currentColor; }
 .track .bad { margin-left: 50%; }
 .track .good { margin-left: auto; margin-right: 50%; }
-summary { margin-top: 10px; cursor: pointer; color: var(--accent); }
+@media (max-width: 640px) { .figures .track { display: none; } .figures td { white-space: normal; } }
 `;
 
 function toneOf(growth: number): string {
@@ -68,27 +69,32 @@ function figureTable(comparison: Comparison): Content {
 <td class="track"><i class="${toneOf(growth)}" style="width:${(50 * Math.abs(growth)) / largest}%"></i></td></tr>`;
   };
   const headings = FIGURE_HEADINGS.slice(1).map((heading) => html`<th class="figure">${heading}</th>`);
-  return html`<div class="scroll"><table><thead><tr><td></td>${headings}<td></td></tr></thead>
+  return html`<div class="scroll"><table class="figures"><thead><tr><td></td>${headings}<td class="track"></td></tr></thead>
 <tbody>${rows.map(row)}</tbody></table></div>`;
 }
 
-function rowTable(rows: Cells[]): Content {
-  const classOf = (heading = '', growth = 0): string => {
-    if (heading === 'Change') return `figure ${toneOf(growth)}`;
-    return RIGHT_ALIGNED.includes(heading) ? 'figure' : ['Name', 'Line'].includes(heading) ? 'wraps' : '';
+function changeTable(rows: Cells[]): Content {
+  const classes: Record<string, string> = { Change: 'figure lead', Name: 'wraps name', Shape: 'wraps', Line: 'wraps' };
+  const columns = ROW_HEADINGS.map((title) => ({
+    title,
+    className: classes[title] ?? (RIGHT_ALIGNED.includes(title) ? 'figure' : ''),
+  }));
+  const cell = (text: string, title: string | undefined, growth: number): Content => {
+    if (title === 'Change') return html`<span class="${toneOf(growth)}">${text}</span>`;
+    return title === 'Category' || title === 'Line' ? cellText(text) : text;
   };
-  const row = ({ cells, growth }: Cells): Content =>
-    html`<tr>${cells.map((text, at) => html`<td class="${classOf(ROW_HEADINGS[at], growth)}">${text}</td>`)}</tr>`;
-  const headings = ROW_HEADINGS.map((heading) => html`<th class="${classOf(heading)}">${heading}</th>`);
-  return html`<div class="scroll"><table><thead><tr>${headings}</tr></thead><tbody>${rows.map(row)}</tbody></table></div>`;
+  return rowTable(
+    columns,
+    rows.map(({ cells, growth }) => cells.map((text, at) => cell(text, ROW_HEADINGS[at], growth))),
+  );
 }
 
 function changedRows({ rows }: Comparison, top: number): Content {
   if (rows.length === 0) return null;
   const { shown, rest } = rowCells(rows, top);
   const folded = shown.slice(OPEN_ROWS);
-  return html`<h3>${tallyOf(rows)}</h3>${rowTable(shown.slice(0, OPEN_ROWS))}
-${folded.length > 0 && html`<details><summary>${folded.length} more</summary>${rowTable(folded)}</details>`}
+  return html`<h3>${tallyOf(rows)}</h3>${changeTable(shown.slice(0, OPEN_ROWS))}
+${folded.length > 0 && html`<details><summary>${folded.length} more</summary>${changeTable(folded)}</details>`}
 ${rest !== null && html`<p class="note">And ${rest.replace('--top N lists more', '--format json lists them all')}</p>`}`;
 }
 
@@ -100,7 +106,9 @@ export function renderDiffHtml(diff: Diff): string {
     (comparison, at) => html`<section id="comparison-${at}"><h2>${titleOf(comparison)}</h2>
 ${sides(comparison)}${figureTable(comparison)}${changedRows(comparison, top)}</section>`,
   );
+  // The page says `inferred` where the terminal needs a key to its mark.
+  const notes = notesOf(diff).filter((note) => !note.startsWith('~'));
   const body = html`<section><h1>What changed</h1>${comparisons.map(verdict)}${warningCallouts(warnings)}</section>
-${details}${notesOf(diff).map((note) => html`<p class="note">${note}</p>`)}`;
+${details}${notes.map((note) => html`<p class="note">${note}</p>`)}`;
   return renderDocument({ title: `Memory: ${inputsOf(diff)}`, subject: inputsOf(diff), body, style: STYLE });
 }

@@ -22,7 +22,7 @@ const STYLE = `
 * { box-sizing: border-box; }
 [hidden] { display: none !important; }
 body { margin: 0; background: var(--page); color: var(--ink); font: 14px/1.5 system-ui, sans-serif; }
-main { max-width: 1200px; margin: 0 auto; padding: 16px 20px 48px; display: grid; gap: 14px; }
+main { max-width: 1280px; margin: 0 auto; padding: 16px 20px 48px; display: grid; gap: 14px; }
 main > * { min-width: 0; }
 section { background: var(--card); border: 1px solid var(--rule); border-radius: 10px; padding: 18px 22px; }
 h1, h2, h3, p { margin: 0; overflow-wrap: anywhere; }
@@ -34,14 +34,16 @@ a { color: var(--accent); }
 :focus-visible { outline: 2px solid var(--accent); outline-offset: 2px; }
 header { color: var(--muted); overflow-wrap: anywhere; }
 header b { color: var(--ink); margin-right: 10px; }
-pre, .code { font: 12.5px/1.5 ui-monospace, SFMono-Regular, Menlo, Consolas, monospace; }
-pre { margin: 0; white-space: pre-wrap; overflow-wrap: anywhere; }
+.code { font: 12.5px/1.5 ui-monospace, SFMono-Regular, Menlo, Consolas, monospace; }
 .note { color: var(--muted); }
 .bad { color: var(--bad); }
 .good { color: var(--accent); }
 .callout { margin-top: 14px; padding: 10px 14px; border-radius: 6px; background: var(--wash); }
 .callout.alarm { background: var(--bad-wash); border-left: 4px solid var(--bad); }
-.callout h2 { font-size: 15px; color: var(--bad); margin-bottom: 4px; }
+.callout h2 { font-size: 15px; }
+.alarm h2 { color: var(--bad); }
+.callout h3 { margin-top: 10px; }
+summary { margin-top: 10px; cursor: pointer; color: var(--accent); }
 .scroll { overflow-x: auto; margin-top: 10px; }
 table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums; }
 th, td { padding: 5px 10px; text-align: left; border-bottom: 1px solid var(--rule); white-space: nowrap; }
@@ -50,7 +52,10 @@ tbody th { font-weight: 400; }
 .total > *, tbody .total th { font-weight: 600; }
 .part > :first-child { padding-left: 28px; }
 .figure { text-align: right; }
-.wraps { white-space: normal; overflow-wrap: break-word; max-width: 400px; }
+.wraps { white-space: normal; overflow-wrap: anywhere; min-width: 110px; }
+.wraps.name { min-width: 180px; }
+.wraps small { white-space: nowrap; }
+.rows { font-size: 13px; }
 .track { width: 34%; min-width: 90px; }
 .track i { display: block; height: 10px; border-radius: 2px; }
 .plain { background: var(--muted); }
@@ -61,6 +66,25 @@ tbody th { font-weight: 400; }
 .activation { background: var(--activation); }
 .anonymous { background: repeating-linear-gradient(45deg, var(--hatch) 0 1px, #0000 1px 6px), var(--anonymous); }
 i { print-color-adjust: exact; }
+@media (max-width: 1080px) {
+  .rows tr { position: relative; display: flex; flex-wrap: wrap; gap: 0 12px; padding: 6px 0; border-bottom: 1px solid var(--rule); }
+  .rows, .rows thead, .rows tbody { display: block; }
+  .rows tr > *, .rows .wraps.name { min-width: 0; padding: 0; border: 0; white-space: normal; }
+  .rows td { color: var(--muted); font-size: 12.5px; }
+  .rows td:empty, .rows thead tr:not(:has(button)) { display: none; }
+  .rows td.figure:not(.lead)::before { content: attr(data-title) " "; }
+  .rows td:is(.name, .lead) { order: -2; color: var(--ink); font-size: inherit; }
+  .rows td.name { width: calc(100% - 112px); }
+  .rows td.lead { order: -1; width: 100px; font-weight: 600; }
+}
+@media (max-width: 640px) {
+  main { padding: 10px 8px 32px; }
+  section { padding: 14px 12px; }
+  th, td { padding: 5px 4px; }
+  tbody th { white-space: normal; }
+  .part > :first-child { padding-left: 10px; }
+  .track { min-width: 40px; }
+}
 `;
 
 export interface PageParts {

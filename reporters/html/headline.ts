@@ -2,11 +2,10 @@ import { CATEGORIES, totalOf } from '../../src/core/categories.js';
 import type { Profile } from '../../src/core/profile.js';
 import { categoriesOf, type Snapshot, tensorBytesOf } from '../../src/core/snapshot.js';
 import { formatBytes, formatShare } from '../../src/core/units.js';
-import { renderLeakVerdict } from '../leaks/verdict.js';
-import { renderOutOfMemory } from '../summary/out-of-memory.js';
 import { renderPeakLine } from '../summary/peak-line.js';
 import { momentOf } from '../views/shared.js';
 import { warningCallouts } from './document.js';
+import { renderFindings } from './findings.js';
 import { type Content, html } from './markup.js';
 
 const MAX_WARNINGS = 20;
@@ -21,23 +20,6 @@ function makeUp(snapshot: Snapshot): Content {
   );
   return html`<div class="make-up" aria-hidden="true">${parts.map((name) => html`<i class="${name}" style="flex:${bytes[name]}"></i>`)}</div>
 <dl class="parts">${figures}</dl>`;
-}
-
-function alarm(title: string, text: string): Content {
-  return html`<div class="callout alarm"><h2>${title}</h2><pre>${text.trimEnd()}</pre></div>`;
-}
-
-function findings(profile: Profile): Content {
-  const { leaks, outOfMemory } = profile;
-  const verdict = renderLeakVerdict(profile);
-  const title =
-    leaks?.verdict === 'leak' ? 'This run leaks' : leaks?.verdict === 'suspect' ? 'This run may leak' : null;
-  return [
-    outOfMemory && alarm('This run ran out of memory', renderOutOfMemory(profile)),
-    title
-      ? alarm(title, verdict)
-      : verdict !== '' && html`<p class="callout">${verdict.trimEnd().replace('\n', '. ')}</p>`,
-  ];
 }
 
 /** How the run ended, or where the figures come from, if that is not what a reader would assume. */
@@ -61,7 +43,7 @@ export function renderHeadline(profile: Profile, snapshot: Snapshot): Content {
 <h1>${formatBytes(tensorBytesOf(snapshot))} <small>of tensors at ${momentOf(snapshot)}</small></h1>
 ${recording && html`<p class="note">${renderPeakLine(recording)}</p>`}
 ${makeUp(snapshot)}
-${findings(profile)}
+${renderFindings(profile)}
 ${caveat !== null && html`<p class="callout">${caveat}</p>`}
 ${warningCallouts(warnings.length > shown.length ? [...shown, '--format json lists more warnings.'] : shown)}
 </section>`;

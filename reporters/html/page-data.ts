@@ -9,6 +9,8 @@ export type PageRow = [
   name: TextId,
   category: Category,
   role: Role,
+  /** The line was carried over from a like call, for some of the row's tensors at least. */
+  inferred: 0 | 1,
   shape: TextId,
   dtype: TextId,
   layer: TextId,
@@ -31,6 +33,8 @@ export interface PagePoint {
   endAllocated: number | null;
   /** Since the point before. */
   changes: RowAmounts;
+  /** On the highest sample within a step that ran out of memory. */
+  failedStep?: number;
 }
 
 export type PageOp = [op: TextId, layer: TextId, phase: Phase, afterBytes: number, peakBytes: number];
@@ -40,12 +44,12 @@ export interface PageData {
   rows: PageRow[];
   /** Some small rows were folded into one for each category. */
   folded: boolean;
-  snapshots: { label: string; moment: string; amounts: RowAmounts }[];
+  snapshots: { label: string; moment: string; step: number | null; amounts: RowAmounts }[];
   /** The snapshot that the page opens on. */
   selected: number;
   timeline: PagePoint[];
   /** Some of the timeline's readings were carried over from earlier points. */
   readEarlier: boolean;
   limitBytes: number | null;
-  anatomy: { step: number; ops: PageOp[] } | null;
+  anatomy: { step: number; ops: PageOp[]; isBeforeFailure: boolean } | null;
 }

@@ -10,7 +10,7 @@ import type { PageRow, RowAmounts, TextId } from './page-data.js';
 
 const MAX_TEXT_LENGTH = 240;
 /** What a row, and each mention of it, take of the page at most, apart from their texts. */
-const [ROW_BYTES, AMOUNT_BYTES] = [80, 26];
+const [ROW_BYTES, AMOUNT_BYTES] = [82, 26];
 const COSTLY_CHARACTER = /[^ -~]|[<"\\]/g;
 
 /** The page's texts, each once. */
@@ -36,6 +36,7 @@ export class Texts {
 interface Row {
   fields: Omit<TensorRow, 'count' | 'bytes'>;
   device: string;
+  inferred: boolean;
   mentions: number;
   aliveBytes: number;
   highestBytes: number;
@@ -88,27 +89,31 @@ export class PageRows {
   /** Call it once all amounts are gathered. The rows, their amounts and all texts then take about `maxBytes`. */
   place(texts: Texts, maxBytes: number): { rows: PageRow[]; folded: boolean } {
     const id = (text: string | null): TextId => texts.idOf(text);
-    const rows = CATEGORIES.map((category): PageRow => [id(FOLDED_NAME), category, 'other', 0, 0, 0, 0, 0, 0]);
+    const rows = CATEGORIES.map((category): PageRow => [id(FOLDED_NAME), category, 'other', 0, 0, 0, 0, 0, 0, 0]);
     let bytes = 0;
     for (const row of [...this.#rows.values()].sort((a, b) => b.highestBytes - a.highestBytes)) {
       const { name, category, role, shape, dtype, site, owner } = row.fields;
       bytes += ROW_BYTES + AMOUNT_BYTES * row.mentions;
       if (bytes + texts.bytes > maxBytes) return { rows, folded: true };
-      const where = [id(layerOf(row.fields)), id(site && formatSite(site, this.#cwd)), id(row.device)] as const;
-      row.at = rows.push([id(name), category, role, id(formatShape(shape)), id(dtype), ...where, id(owner)]) - 1;
+      const line = site && formatSite({ file: site.file, line: site.line }, this.#cwd);
+      const what = [id(name), category, role, row.inferred ? 1 : 0, id(formatShape(shape)), id(dtype)] as const;
+      row.at = rows.push([...what, id(layerOf(row.fields)), id(line), id(row.device), id(owner)]) - 1;
     }
     return { rows, folded: false };
   }
 
   #rowOf(fields: Row['fields'], device: string): Row {
     const { name, category, role, shape, dtype, layer, site, owner } = fields;
-    const key = [name, category, role, shape, dtype, layer, site?.file, site?.line, site?.inferred, owner, device];
+    const key = [name, category, role, shape, dtype, layer, site?.file, site?.line, owner, device];
     const text = key.join('\0');
     let row = this.#rows.get(text);
     if (!row) {
-      row = { fields, device, mentions: 0, aliveBytes: 0, highestBytes: 0, at: CATEGORIES.indexOf(category) };
+      const at = CATEGORIES.indexOf(category);
+      row = { fields, device, inferred: false, mentions: 0, aliveBytes: 0, highestBytes: 0, at };
       this.#rows.set(text, row);
     }
+    // A line's first tensors have their stacks read, and later ones inherit them. They are one row all the same.
+    row.inferred ||= site?.inferred === true;
     return row;
   }
 }

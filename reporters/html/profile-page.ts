@@ -1,4 +1,4 @@
-import { type Profile, snapshotLabelled } from '../../src/core/profile.js';
+import { type Profile, selectSnapshot, snapshotLabelled } from '../../src/core/profile.js';
 import type { Snapshot } from '../../src/core/snapshot.js';
 import { shortPath } from '../../src/core/source-lines.js';
 import { formatCount } from '../../src/core/units.js';
@@ -34,9 +34,18 @@ function overTime({ recording }: Profile): Content {
   return html`<section><p class="note">Memory over the run and the anatomy of a step need the capture. This page was made from a text report.</p></section>`;
 }
 
-/** memprofile.html. The headline is of the peak, and the rest opens on `selected`. */
-export function renderProfileHtml(profile: Profile, selected: Snapshot, assets: PageAssets | null): string {
-  const peak = (profile.source === 'pytorch_memlab' ? undefined : snapshotLabelled(profile, 'peak')) ?? selected;
+/** The moment that a page is about: the failure, where an allocation failed, and otherwise the peak. */
+function mainSnapshot(profile: Profile): Snapshot | undefined {
+  if (profile.source === 'pytorch_memlab') return undefined;
+  // A process that was killed has no failing allocation, though it may have survived an earlier one.
+  const hasFailure = profile.outOfMemory !== null && profile.outOfMemory.details?.failure !== null;
+  return (hasFailure ? snapshotLabelled(profile, 'oom') : undefined) ?? snapshotLabelled(profile, 'peak');
+}
+
+/** memprofile.html. Its tensors open on `chosen`, or else on the moment of its headline. */
+export function renderProfileHtml(profile: Profile, chosen: Snapshot | null, assets: PageAssets | null): string {
+  const selected = chosen ?? mainSnapshot(profile) ?? selectSnapshot(profile);
+  const peak = mainSnapshot(profile) ?? selected;
   const atRest = snapshotLabelled(profile, 'last') ?? snapshotLabelled(profile, 'exit') ?? peak;
   const body = html`${renderHeadline(profile, peak)}
 <noscript><section>The charts and the table of tensors need JavaScript.</section></noscript>

@@ -65,33 +65,41 @@ function describeCallers({ stack, site }: LeakFinding, cwd: string | undefined):
   return [...lines].slice(0, SHOWN_CALLERS).join(', from ');
 }
 
-/** Renders one finding. `evidence`, where given, is printed in place of the finding's own. */
-export function renderFinding(
+/** What is said of a finding under its heading, here and on the page. A fact with no name goes on from the last. */
+export function factsOf(
   finding: LeakFinding,
-  around: Surroundings,
+  cwd: string | undefined,
   evidence = describeEvidence(finding),
-): string {
-  const { site, origin, causeSite, rows, growth, tensors } = finding;
-  const { cwd } = around;
-  const { title, fix } = adviceFor(finding);
+): [name: string, text: string][] {
+  const { origin, causeSite, rows, growth, tensors } = finding;
   const others = tensors - rows.reduce((count, row) => count + row.count, 0);
   const listed = [...rows.map(describeRow), ...(others > 0 ? [`and ${formatCount(others, 'other')}`] : [])];
-  const callers = describeCallers(finding, cwd);
-  const settle = toSettle(finding);
+  const facts: [name: string, text: string | null][] = [
+    ['Made in', origin && formatSite(origin, cwd)],
+    ['Caused at', causeSite && formatSite(causeSite, cwd)],
+    ['Called at', describeCallers(finding, cwd)],
+    ['Left', describeAmount(finding)],
+    ...listed.map((row): [string, string] => ['', row]),
+    ['Growth', growth && [describeRate(growth), describeHeadroom(growth)].filter(Boolean).join(', ')],
+    ['Evidence', evidence],
+    ['To settle', toSettle(finding)],
+    ['Fix', adviceFor(finding).fix],
+  ];
+  return facts.flatMap(([name, text]) => (text ? [[name, text]] : []));
+}
+
+/** Renders one finding. `evidence`, where given, is printed in place of the finding's own. */
+export function renderFinding(finding: LeakFinding, around: Surroundings, evidence?: string): string {
+  const { site, origin, causeSite } = finding;
+  const excerpts: Record<string, Site | null> = {
+    'Made in': origin,
+    'Caused at': causeSite && isNear(causeSite, site) ? null : causeSite,
+  };
+  const excerpt = (place: Site | null | undefined): string => (place ? renderExcerpt(place, around) : '');
   return [
-    `${finding.verdict} at ${describePlace(finding, cwd)}: ${title}\n`,
-    site ? renderExcerpt(site, around) : '',
-    origin ? `${field('Made in', formatSite(origin, cwd))}${renderExcerpt(origin, around)}` : '',
-    causeSite
-      ? `${field('Caused at', formatSite(causeSite, cwd))}${isNear(causeSite, site) ? '' : renderExcerpt(causeSite, around)}`
-      : '',
-    callers === '' ? '' : field('Called at', callers),
-    field('Left', describeAmount(finding)),
-    ...listed.map((row) => field('', row)),
-    growth ? field('Growth', [describeRate(growth), describeHeadroom(growth)].filter(Boolean).join(', ')) : '',
-    field('Evidence', evidence),
-    settle === null ? '' : field('To settle', settle),
-    field('Fix', fix),
+    `${finding.verdict} at ${describePlace(finding, around.cwd)}: ${adviceFor(finding).title}\n`,
+    excerpt(site),
+    ...factsOf(finding, around.cwd, evidence).map(([name, text]) => field(name, text) + excerpt(excerpts[name])),
   ].join('');
 }
 

@@ -6,6 +6,15 @@ import { type DrawTable, plainTable } from '../text/columns.js';
 import { wrapped } from '../text/wrap.js';
 import { type Case, LIMIT_NAMES, wordingOf } from './out-of-memory-wording.js';
 
+/** What the terminal and the page both say of a failure. */
+export interface Account {
+  title: string;
+  facts: [name: string, text: string][];
+  /** Each row begins with a name and ends with its size. */
+  holders: { title: string; headings: string[]; rows: string[][] } | null;
+  advice: string | null;
+}
+
 const HOLDERS = 4;
 const LEAST_SHARE = 0.001;
 const PHASE_NAMES = { forward: 'the forward pass', backward: 'the backward pass', update: 'the update', outside: null };
@@ -43,13 +52,13 @@ function describeRetries({ failure, failures, hasStranded }: Case): string {
   return count + (hasStranded ? stranded : '');
 }
 
-function holdersTable(profile: Profile, { failure, limitKind, cwd }: Case, draw: DrawTable): string {
+function holdersOf(profile: Profile, { failure, limitKind, cwd }: Case): Account['holders'] {
   const devices = snapshotLabelled(profile, failure ? 'oom' : 'peak')?.devices ?? [];
   const device = devices.find(({ device }) => device === failure?.device) ?? devices[0];
   const rows = device?.tensors.filter(({ bytes }) => bytes > LEAST_SHARE * device.tensorBytes).slice(0, HOLDERS) ?? [];
-  if (rows.length === 0 || limitKind === 'heap') return '';
+  if (rows.length === 0 || limitKind === 'heap') return null;
   const cells = ({ name, count, shape, category, site, bytes }: TensorRow): string[] => [
-    `  ${name}${count > 1 ? ` x${count}` : ''}`,
+    `${name}${count > 1 ? ` x${count}` : ''}`,
     formatShape(shape),
     category,
     site ? formatSite(site, cwd) : '',
@@ -60,27 +69,46 @@ function holdersTable(profile: Profile, { failure, limitKind, cwd }: Case, draw:
       ? ', after the error had left its scopes'
       : ''
     : ', at the last recorded peak';
-  return `  Largest holders${when}:\n${draw(rows.map(cells), 4)}`;
+  return {
+    title: `Largest holders${when}`,
+    headings: ['Name', 'Shape', 'Category', 'Line', 'Memory'],
+    rows: rows.map(cells),
+  };
 }
 
-/** The post-mortem, or nothing for a run that did not run out of memory. */
-export function renderOutOfMemory(profile: Profile, draw: DrawTable = plainTable): string {
+/** The post-mortem in words, or null for a run that did not run out of memory. */
+export function describeOutOfMemory(profile: Profile): Account | null {
   const { outOfMemory } = profile;
-  if (!outOfMemory) return '';
-  const paragraph = (text: string): string => (text === '' ? '' : wrapped('  ', text));
+  if (!outOfMemory) return null;
   const cwd = cwdOf(profile);
   const { details, cause, requestedBytes, inUseBytes, limitBytes, site } = outOfMemory;
   if (!details) {
     const sizes = `Requested ${formatBytes(requestedBytes)}, in use ${formatBytes(inUseBytes)}, allowed ${formatBytes(limitBytes)}`;
-    return `Out of memory: ${cause}\n${paragraph(`${sizes}${site ? `, at ${formatSite(site, cwd)}` : ''}.`)}`;
+    const request = `${sizes}${site ? `, at ${formatSite(site, cwd)}` : ''}.`;
+    return { title: cause, facts: [['Request', request]], holders: null, advice: null };
   }
   const found: Case = { ...outOfMemory, ...details, cwd };
   const { title, evidence, advice } = wordingOf(found);
-  const sentences = [describeRequest(found), describeRoom(found), `Why: ${evidence}`, describeRetries(found)];
+  const facts: Account['facts'] = [
+    ['Request', describeRequest(found)],
+    ['Room', describeRoom(found)],
+    ['Why', evidence],
+    ['Retries', describeRetries(found)],
+  ];
+  return { title, facts: facts.filter(([, text]) => text !== ''), holders: holdersOf(profile, found), advice };
+}
+
+/** The post-mortem, or nothing for a run that did not run out of memory. */
+export function renderOutOfMemory(profile: Profile, draw: DrawTable = plainTable): string {
+  const account = describeOutOfMemory(profile);
+  if (!account) return '';
+  const { title, facts, holders, advice } = account;
+  const cause = profile.outOfMemory?.cause;
+  const indented = holders?.rows.map(([name, ...cells]) => [`  ${name}`, ...cells]) ?? [];
   return [
     `Out of memory: ${title === cause ? cause : `${title} (${cause})`}\n`,
-    ...sentences.map(paragraph),
-    holdersTable(profile, found, draw),
-    paragraph(`Try: ${advice}`),
+    ...facts.map(([name, text]) => wrapped('  ', name === 'Why' ? `Why: ${text}` : text)),
+    holders ? `  ${holders.title}:\n${draw(indented, 4)}` : '',
+    advice === null ? '' : wrapped('  ', `Try: ${advice}`),
   ].join('');
 }

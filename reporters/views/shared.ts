@@ -16,7 +16,8 @@ export function shareCell(share: number): string {
 export function momentOf({ label, step }: Pick<Snapshot, 'label' | 'step'>): string {
   if (step !== null && (label === `step:${step}` || label === 'last')) return `the end of step ${step}`;
   if (label === 'exit') return label;
-  return `${label === 'peak' ? 'the peak' : `snapshot ${printable(label)}`}${step === null ? '' : ` (step ${step})`}`;
+  const name = label === 'peak' ? 'the peak' : label === 'oom' ? 'the failure' : `snapshot ${printable(label)}`;
+  return `${name}${step === null ? '' : ` (step ${step})`}`;
 }
 
 export function titleLine(by: string, snapshot: Snapshot, bytes: number): string {

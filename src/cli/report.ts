@@ -77,7 +77,7 @@ export default defineCommand({
     const renderers = {
       text: () => VIEWS[by](profile, snapshot).text(),
       json: () => renderReportJson(profile, snapshot, VIEWS[by](profile, snapshot).fields),
-      html: () => renderProfileHtml(profile, snapshot, readPageAssets()),
+      html: () => renderProfileHtml(profile, selector === undefined ? null : snapshot, readPageAssets()),
       pprof: () => gzipSync(renderPprof(profile, snapshot)),
     };
     writeOutput(renderers[format](), output);

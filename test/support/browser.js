@@ -28,3 +28,36 @@ export async function openPage(html, options = {}) {
   await page.goto(url);
   return { page, faults };
 }
+
+export async function pickStep(page, step) {
+  await page.getByRole('spinbutton').fill(String(step));
+  await page.keyboard.press('Enter');
+}
+
+/** Moves the mouse to `place` across the run's chart, from 0 to 1. */
+async function pointAt(page, place) {
+  const over = page.locator('#run .u-over');
+  await over.scrollIntoViewIfNeeded();
+  const { x, y, width, height } = await over.boundingBox();
+  await page.mouse.move(x + 1 + place * (width - 2), y + height / 2, { steps: 2 });
+}
+
+export async function readOutAt(page, place) {
+  await pointAt(page, place);
+  return page.locator('#run .read-out b').textContent();
+}
+
+export async function dragAcross(page, from, to) {
+  await pointAt(page, from);
+  await page.mouse.down();
+  await pointAt(page, to);
+  await page.mouse.up();
+}
+
+/** The steps at the two ends of the run's chart, as a reader finds them by hovering. */
+export async function stepsInView(page) {
+  const steps = [];
+  for (const place of [0, 1]) steps.push(Number(/^Step (\d+)/.exec(await readOutAt(page, place))?.[1]));
+  await page.mouse.move(0, 0);
+  return steps;
+}

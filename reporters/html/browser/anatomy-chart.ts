@@ -3,7 +3,7 @@ import { formatBytes, formatCount } from '../../../src/core/units.js';
 import { groupsOfLayers } from '../../../src/core/views/layer-groups.js';
 import type { PageData } from '../page-data.js';
 import { drawColumns, drawStrip, positionsOf, STRIP_HEIGHT, spansOf } from './anatomy-labels.js';
-import { CHART_HELP, Chart } from './chart.js';
+import { CHART_HELP, type Chart } from './chart.js';
 import { element, fillSection, legendKey, titleBar } from './dom.js';
 import { colour } from './paint.js';
 import { levels } from './plot-options.js';
@@ -17,9 +17,9 @@ function outerGroups(layers: string[]): Map<string, string> {
 }
 
 /** The largest step op by op, with its phases and layers named. */
-export function showAnatomy({ anatomy, texts }: PageData): void {
+export function showAnatomy({ anatomy, texts }: PageData, chart: Chart): void {
   if (!anatomy || anatomy.ops.length === 0) return;
-  const { step, ops } = anatomy;
+  const { step, ops, isBeforeFailure } = anatomy;
   const phases = spansOf(ops, ([, , phase]) => (phase === 'outside' ? '' : phase));
   const layers = spansOf(ops, ([, layer]) => texts[layer] ?? '');
   const groupOf = outerGroups(layers.flatMap(({ label }) => label || []));
@@ -27,12 +27,12 @@ export function showAnatomy({ anatomy, texts }: PageData): void {
   const strips = groupOf.size > 0 ? 2 : 1;
   const peaks = ops.map(([, , , , peakBytes]) => peakBytes);
   const highest = peaks.indexOf(Math.max(...peaks));
-  const chart = new Chart('The largest step, op by op');
   const [caption, after, during] = [element('b'), element('b'), element('b')];
   const spacing = layers.some(({ label }) => label) ? ", with each layer's turn equally wide" : '';
+  const title = `Anatomy of the largest step${isBeforeFailure ? ' that finished' : ''}: step ${step}`;
   fillSection(
     'anatomy',
-    titleBar(element('h2', {}, `Anatomy of the largest step: step ${step}`), chart.resetButton),
+    titleBar(element('h2', {}, title), chart.zoomButtons),
     chart.element,
     element('p', { class: 'read-out' }, caption),
     element(

@@ -1,3 +1,5 @@
+import morphdom from 'morphdom';
+
 export type Child = Node | string;
 
 /** Strings become text nodes, so no name is ever read as HTML. */
@@ -12,8 +14,16 @@ export function element<Tag extends keyof HTMLElementTagNameMap>(
   return made;
 }
 
-export function button(text: string, onPress: () => void): HTMLButtonElement {
-  const made = element('button', { type: 'button' }, text);
+/** A field that the browser does not refill on Back, which would put an old choice above a page that starts afresh. */
+export function field<Tag extends 'input' | 'select'>(
+  tag: Tag,
+  attributes: Record<string, string> = {},
+): HTMLElementTagNameMap[Tag] {
+  return element(tag, { autocomplete: 'off', ...attributes });
+}
+
+export function button(text: string, onPress: () => void, attributes: Record<string, string> = {}): HTMLButtonElement {
+  const made = element('button', { type: 'button', ...attributes }, text);
   made.addEventListener('click', onPress);
   return made;
 }
@@ -53,6 +63,13 @@ export function titleBar(title: HTMLElement, ...controls: Child[]): HTMLElement 
 /** Fills and shows one of the page's empty sections. */
 export function fillSection(id: string, ...children: Child[]): void {
   const section = document.getElementById(id);
-  section?.append(...children);
+  section?.replaceChildren(...children);
   section?.removeAttribute('hidden');
+}
+
+/** Changes only what differs, so that selected text, focus and an open list outlast a live page's updates. */
+export function patchChildren(parent: HTMLElement, children: Iterable<Child>): void {
+  const wanted = parent.cloneNode() as HTMLElement;
+  wanted.append(...children);
+  morphdom(parent, wanted, { childrenOnly: true });
 }

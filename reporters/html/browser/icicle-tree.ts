@@ -19,10 +19,10 @@ function newBranch(name: string, parent: Branch | null): Branch {
 
 function pathsBy(grouping: Grouping, tensors: Tensors[]): (row: Tensors) => string[] {
   if (grouping === 'line') {
-    return ({ site, layer }) => {
-      const line = site.replace(/^~/, '');
-      return [...(site === '' ? ['(no line)'] : [line.replace(/:\d+$/, ''), line]), ...(layer === '' ? [] : [layer])];
-    };
+    return ({ site, layer }) => [
+      ...(site === '' ? ['(no line)'] : [site.replace(/:\d+$/, ''), site]),
+      ...(layer === '' ? [] : [layer]),
+    ];
   }
   const groups = groupsOfLayers(new Set(tensors.flatMap(({ layer }) => layer || [])));
   return ({ layer }) => (layer === '' ? ['(no layer)'] : [...new Set([...(groups.get(layer) ?? []), layer])]);

@@ -37,6 +37,18 @@ export class Icicle {
   readonly element = element('div', { class: 'icicle', role: 'group', 'aria-label': 'Icicle of the tensors' });
   readonly caption = element('p', { class: 'read-out' });
   #buttons = new Map<Cell, HTMLButtonElement>();
+  /** The branches from under the root down to the one that is zoomed to. */
+  #zoomPath: string[] = [];
+
+  /** Shows newer figures, zoomed in as before as far as the same branches exist. */
+  update(root: Branch): void {
+    const focused = [...this.#buttons].find(([, button]) => button === document.activeElement)?.[0];
+    this.show(this.#zoomPath.reduce((branch, name) => branch.children.get(name) ?? branch, root));
+    const isFocused = ({ branch, depth }: Cell): boolean =>
+      branch.name === focused?.branch.name && depth === focused.depth;
+    const cell = [...this.#buttons.keys()].find(isFocused);
+    if (cell) this.#moveTo(cell, true);
+  }
 
   /** Draws `top` across the whole width, under the branches that it lies in. */
   show(top: Branch): void {
@@ -45,6 +57,7 @@ export class Icicle {
     const wide = (branch: Branch, depth: number): Cell => ({ branch, depth, left: 0, width: 1 });
     const topCell = wide(top, above.length);
     const cells = [...above.map(wide), ...cellsBelow(topCell, MAX_DEPTH)];
+    this.#zoomPath = [...above, top].slice(1).map(({ name }) => name);
     const hadFocus = this.element.contains(document.activeElement);
     this.#buttons = new Map(cells.map((cell) => [cell, this.#button(cell, (above[0] ?? top).bytes)]));
     this.element.style.height = `${ROW_HEIGHT * (1 + Math.max(...cells.map(({ depth }) => depth)))}px`;
@@ -56,7 +69,7 @@ export class Icicle {
     for (const [other, button] of this.#buttons) button.tabIndex = other === cell ? 0 : -1;
     const button = this.#buttons.get(cell);
     this.caption.textContent = button?.ariaLabel ?? '';
-    if (takesFocus) button?.focus();
+    if (takesFocus) button?.focus({ preventScroll: true });
   }
 
   #neighbour(cell: Cell, key: string): Cell | undefined {

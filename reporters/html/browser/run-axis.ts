@@ -3,6 +3,7 @@ import type uPlot from 'uplot';
 import { totalOf } from '../../../src/core/categories.js';
 import type { PagePoint } from '../page-data.js';
 import { axis } from './plot-options.js';
+import type { Range } from './zoom.js';
 
 export interface Placed {
   /** Its position in the timeline. */
@@ -28,7 +29,7 @@ export function byStep(timeline: PagePoint[]): RunAxis {
     if (point.kind !== 'sample') {
       next = point;
       placed.push({ at, x: point.step, point });
-    } else if (!next || totalOf(point.peak) > totalOf(next.peak)) {
+    } else if (!next || point.failedStep !== undefined || totalOf(point.peak) > totalOf(next.peak)) {
       placed.push({ at, x: point.step + 0.5 + at / (4 * timeline.length), point });
     }
   }
@@ -43,4 +44,16 @@ export function byTime(timeline: PagePoint[]): RunAxis {
     margin: ((placed.at(-1)?.x ?? 0) - (placed[0]?.x ?? 0)) / 500 || 0.5,
     xAxis: axis({ ...LOOK, values: (_plot, ticks) => ticks.map((seconds) => `${seconds} s`) }),
   };
+}
+
+/** The stretch of `to` that holds the same points as `range` does of `from`. */
+export function sameStretch([min, max]: Range, from: RunAxis, to: RunAxis): Range {
+  const inView = from.placed.filter(({ x }) => x >= min && x <= max);
+  const first = inView[0] ?? from.placed.findLast(({ x }) => x < min);
+  const last = inView.at(-1) ?? from.placed.find(({ x }) => x > max);
+  const left = to.placed.findLast(({ at }) => at <= (first?.at ?? 0)) ?? to.placed[0];
+  const right = to.placed.find(({ at }) => at >= (last?.at ?? Infinity)) ?? to.placed.at(-1);
+  const [start, end] = [left?.x ?? 0, right?.x ?? 0];
+  const room = Math.min(to.margin, (end - start) / (2 * Math.max(1, inView.length))) || to.margin;
+  return [start - room, end + room];
 }

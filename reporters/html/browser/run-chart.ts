@@ -3,16 +3,17 @@ import { CATEGORIES, totalOf } from '../../../src/core/categories.js';
 import { formatBytes, formatCount } from '../../../src/core/units.js';
 import type { PageData, PagePoint } from '../page-data.js';
 import { CHART_HELP, Chart, type Plot } from './chart.js';
-import { element, fillSection, legendKey, switcher, titleBar } from './dom.js';
+import { element, field, fillSection, legendKey, switcher, titleBar } from './dom.js';
 import { categoryFill, colour } from './paint.js';
 import { levels } from './plot-options.js';
-import { byStep, byTime, type Placed } from './run-axis.js';
-import { pointName } from './tensors.js';
+import { byStep, byTime, type Placed, type RunAxis, sameStretch } from './run-axis.js';
+import { compareTimes, pointName } from './tensors.js';
 
 type Line = 'allocated' | 'limit';
 
 /** A line further above the tensors than this would flatten them, so it starts out switched off. */
 const MAX_LINE_RATIO = 12;
+const AXES = { step: byStep, time: byTime };
 
 function helpOf({ timeline, readEarlier }: PageData): string {
   const isThinned = timeline.some(({ covers }) => covers > 1);
@@ -31,57 +32,71 @@ function helpOf({ timeline, readEarlier }: PageData): string {
   ].join(' ');
 }
 
+/** Where an allocation failed, or else the step with the highest peak. */
+function pointOfInterest(timeline: PagePoint[]): PagePoint | undefined {
+  const highest = Math.max(...timeline.map(({ peak }) => totalOf(peak)));
+  const peaks = timeline.filter(({ peak }) => totalOf(peak) === highest);
+  return timeline.find(({ failedStep }) => failedStep) ?? peaks.find(({ kind }) => kind !== 'sample') ?? peaks[0];
+}
+
 /** Memory over the run, stacked by category. */
 export class RunChart {
-  readonly #data: PageData;
-  readonly #onChoose: (at: number) => void;
+  readonly #onChoose: (point: PagePoint) => void;
   readonly #chart = new Chart('Memory over the run');
   readonly #caption = element('b');
-  readonly #chosen = element('a', { href: '#tensors', hidden: '' });
+  readonly #chosenLink = element('a', { href: '#tensors', hidden: '' });
   readonly #values = new Map<string, HTMLElement>();
   readonly #lines = new Map<Line, HTMLInputElement>();
-  #across: 'step' | 'time';
+  readonly #legend = element('div', { class: 'legend' }, ...CATEGORIES.map((name) => this.#key(name)));
+  readonly #switchers = element('div', { class: 'switchers' });
+  readonly #help = element('p', { class: 'note help' });
+  #data: PageData;
+  #across: keyof typeof AXES = 'time';
   #moment: 'peak' | 'rest' = 'peak';
-  #placed: Placed[] = [];
-  #marked: number;
+  #axis: RunAxis | null = null;
+  #chosen: PagePoint | null = null;
+  /** 0, 1, or 2 for more. The switchers depend on it. */
+  #stepsSeen = -1;
 
-  constructor(data: PageData, onChoose: (at: number) => void) {
-    const { timeline, limitBytes } = data;
-    const peaks = timeline.map(({ peak }) => totalOf(peak));
-    const highest = Math.max(...peaks);
-    const peakStep = timeline.findIndex(({ kind }, at) => kind !== 'sample' && peaks[at] === highest);
-    const steps = timeline.at(-1)?.step ?? 0;
+  constructor(data: PageData, onChoose: (point: PagePoint) => void) {
     this.#data = data;
     this.#onChoose = onChoose;
-    this.#across = steps > 1 ? 'step' : 'time';
-    this.#marked = peakStep === -1 ? peaks.indexOf(highest) : peakStep;
-
-    const fits = (bytes: number): boolean => bytes <= MAX_LINE_RATIO * highest;
-    const allocated = timeline.flatMap(({ highestAllocated }) => highestAllocated ?? []);
-    const legend = element('div', { class: 'legend' }, ...CATEGORIES.map((name) => this.#key(name)));
-    if (allocated.length > 0) legend.append(this.#lineKey('allocated', fits(Math.max(...allocated))));
-    if (limitBytes !== null) legend.append(this.#lineKey('limit', fits(limitBytes)));
     fillSection(
       'run',
-      titleBar(element('h2', {}, 'Memory over the run'), this.#chart.resetButton, ...this.#switchers(steps)),
+      titleBar(element('h2', {}, 'Memory over the run'), this.#chart.zoomButtons, this.#switchers),
       this.#chart.element,
-      element('p', { class: 'read-out' }, this.#caption, this.#chosen),
-      legend,
-      element('p', { class: 'note help' }, helpOf(data)),
+      element('p', { class: 'read-out' }, this.#caption, this.#chosenLink),
+      this.#legend,
+      this.#help,
     );
+    this.update(data);
+  }
+
+  update(data: PageData): void {
+    const { timeline, limitBytes } = data;
+    const highest = Math.max(...timeline.map(({ peak }) => totalOf(peak)));
+    const allocated = timeline.flatMap(({ highestAllocated }) => highestAllocated ?? []);
+    this.#data = data;
+    if (allocated.length > 0) this.#offerLine('allocated', Math.max(...allocated) <= MAX_LINE_RATIO * highest);
+    if (limitBytes !== null) this.#offerLine('limit', limitBytes <= MAX_LINE_RATIO * highest);
+    this.#offerSwitchers(Math.min(2, timeline.at(-1)?.step ?? 0));
+    this.#help.textContent = helpOf(data);
     this.#draw();
   }
 
-  /** Marks a point of the timeline whose tensors are now listed. */
-  showChosen(at: number | null, description: string): void {
-    this.#chosen.textContent = `${description} ↓`;
-    this.#chosen.hidden = at === null;
-    if (at === null) return;
-    this.#marked = at;
-    this.#chart.mark(this.#nearest(at));
+  /** Marks the point whose tensors are now listed. */
+  showChosen(point: PagePoint | null, description: string): void {
+    this.#chosenLink.textContent = `${description} ↓`;
+    this.#chosenLink.hidden = point === null;
+    if (point === null) return;
+    this.#chosen = point;
+    this.#chart.mark(this.#placeOf(point));
   }
 
-  #switchers(steps: number): HTMLElement[] {
+  #offerSwitchers(steps: number): void {
+    if (steps === this.#stepsSeen) return;
+    this.#stepsSeen = steps;
+    if (steps > 1 && this.#chart.zoom === null) this.#across = 'step';
     const titles =
       steps > 0 ? { peak: 'Peak of each step', rest: 'End of each step' } : { peak: 'Highest', rest: 'Alive' };
     const ofMoment = switcher('Moment', titles, this.#moment, (moment) => {
@@ -89,15 +104,22 @@ export class RunChart {
       this.#draw();
     });
     const ofAxis = switcher('Axis', { step: 'By step', time: 'By time' }, this.#across, (across) => {
+      const { zoom } = this.#chart;
+      if (zoom && this.#axis && across !== this.#across) {
+        this.#chart.zoom = sameStretch(zoom, this.#axis, AXES[across](this.#data.timeline));
+      }
       this.#across = across;
       this.#draw();
     });
-    return steps > 1 ? [ofMoment, ofAxis] : [ofMoment];
+    this.#switchers.replaceChildren(ofMoment, steps > 1 ? ofAxis : '');
   }
 
-  #nearest(at: number): number {
-    const found = this.#placed.findIndex((placed) => placed.at >= at);
-    return found === -1 ? this.#placed.length - 1 : found;
+  /** A point may have no place of its own: the axis leaves it out, or a live timeline has merged it since. */
+  #placeOf(point: PagePoint | undefined): number {
+    const placed = this.#axis?.placed ?? [];
+    const own = placed.findIndex((other) => other.point === point);
+    const found = own === -1 && point ? placed.findIndex((other) => compareTimes(other.point, point) >= 0) : own;
+    return found === -1 ? placed.length - 1 : found;
   }
 
   #key(name: string, box?: HTMLElement): HTMLElement {
@@ -106,12 +128,13 @@ export class RunChart {
     return legendKey(name, name, value, box);
   }
 
-  #lineKey(name: Line, isDrawn: boolean): HTMLElement {
-    const box = element('input', { type: 'checkbox', 'aria-label': `Draw the ${name} line` });
+  #offerLine(name: Line, isDrawn: boolean): void {
+    if (this.#lines.has(name)) return;
+    const box = field('input', { type: 'checkbox', 'aria-label': `Draw the ${name} line` });
     box.checked = isDrawn;
     box.addEventListener('change', () => this.#draw());
     this.#lines.set(name, box);
-    return this.#key(name, box);
+    this.#legend.append(this.#key(name, box));
   }
 
   #lineValue(name: Line, point: PagePoint): number | null {
@@ -122,7 +145,7 @@ export class RunChart {
   #readOut(point: PagePoint): string {
     const bytes = point[this.#moment];
     const when = this.#moment === 'peak' ? 'at their highest' : point.kind === 'sample' ? 'alive' : 'at its end';
-    const name = pointName(point).replace('step', 'Step');
+    const name = pointName(point).replace(/^./, (first) => first.toUpperCase());
     this.#caption.textContent = `${name}: ${formatBytes(totalOf(bytes))} of tensors ${when}`;
     const show = (key: string, value: number | null): void =>
       this.#values.get(key)?.replaceChildren(formatBytes(value));
@@ -132,8 +155,8 @@ export class RunChart {
   }
 
   /** Each category is drawn down to the axis, over those above it. */
-  #stack(shape: uPlot.Series): Plot['series'] {
-    const points = this.#placed.map(({ point }) => point[this.#moment]);
+  #stack(placed: Placed[], shape: uPlot.Series): Plot['series'] {
+    const points = placed.map(({ point }) => point[this.#moment]);
     const present = CATEGORIES.filter((category) => points.some((bytes) => bytes[category] > 0));
     const bands = present.map((category, level): Plot['series'][number] => [
       { ...shape, width: 1, stroke: () => colour(category), fill: () => categoryFill(category) },
@@ -142,31 +165,41 @@ export class RunChart {
     return bands.reverse();
   }
 
-  #lineSeries(shape: uPlot.Series): Plot['series'] {
+  #lineSeries(placed: Placed[], shape: uPlot.Series): Plot['series'] {
     const looks: Record<Line, uPlot.Series> = {
-      allocated: { stroke: () => colour('ink'), width: this.#placed.length > 200 ? 1 : 1.5 },
+      allocated: { stroke: () => colour('ink'), width: placed.length > 200 ? 1 : 1.5 },
       limit: { stroke: () => colour('bad'), width: 1.5, dash: [7 * devicePixelRatio, 5 * devicePixelRatio] },
     };
     return [...this.#lines].map(([name, { checked }]): Plot['series'][number] => [
       { ...shape, ...looks[name], show: checked },
-      this.#placed.map(({ point }) => this.#lineValue(name, point)),
+      placed.map(({ point }) => this.#lineValue(name, point)),
     ]);
   }
 
   #draw(): void {
-    const { placed, margin, xAxis } = (this.#across === 'step' ? byStep : byTime)(this.#data.timeline);
+    this.#axis = AXES[this.#across](this.#data.timeline);
+    const { placed, margin, xAxis } = this.#axis;
+    const xs = placed.map(({ x }) => x);
+    const isLevels = this.#across === 'step' || placed.length === 1;
     // A point's peak covers the time before it, while its live tensors stay until the next point.
-    const overTime = uPlot.paths.stepped?.({ align: this.#moment === 'peak' ? -1 : 1 });
-    const shape: uPlot.Series = { paths: this.#across === 'step' || placed.length === 1 ? levels : overTime };
-    this.#placed = placed;
+    const reachesBack = this.#moment === 'peak';
+    const shape: uPlot.Series = { paths: isLevels ? levels : uPlot.paths.stepped?.({ align: reachesBack ? -1 : 1 }) };
+    const pointAt = (x: number): number =>
+      reachesBack
+        ? Math.min(xs.length - 1, xs.findLastIndex((own) => own < x) + 1)
+        : Math.max(
+            0,
+            xs.findLastIndex((own) => own <= x),
+          );
     this.#chart.draw({
-      xs: placed.map(({ x }) => x),
+      xs,
       margin,
       xAxis,
-      series: [...this.#stack(shape), ...this.#lineSeries(shape)],
-      marked: this.#nearest(this.#marked),
+      series: [...this.#stack(placed, shape), ...this.#lineSeries(placed, shape)],
+      marked: this.#placeOf(this.#chosen ?? pointOfInterest(this.#data.timeline)),
+      pointAt: isLevels ? undefined : pointAt,
       readOut: (at) => (placed[at] ? this.#readOut(placed[at].point) : ''),
-      onChoose: (at) => this.#onChoose(placed[at]?.at ?? 0),
+      onChoose: (at) => placed[at] && this.#onChoose(placed[at].point),
     });
   }
 }

@@ -2,7 +2,7 @@
 import { renderProfileHtml } from '../../../reporters/html/profile-page.js';
 import { renderMemprofile } from '../../../reporters/memprofile/memprofile.js';
 import { renderSummary } from '../../../reporters/summary/summary.js';
-import { type Profile, selectSnapshot } from '../../core/profile.js';
+import type { Profile } from '../../core/profile.js';
 import type { Sink } from '../../core/sink.js';
 import { readPageAssets } from './page-assets.js';
 import type { ReportFolder } from './report-folder.js';
@@ -49,7 +49,7 @@ function pageSink(folder: ReportFolder): Sink {
   return fileSink((profile, isLast) => {
     const startMs = performance.now();
     if (!hasCharts(profile) || (!isLast && startMs < nextMs)) return;
-    folder.write(HTML_FILE, renderProfileHtml(profile, selectSnapshot(profile), readPageAssets()));
+    folder.write(HTML_FILE, renderProfileHtml(profile, null, readPageAssets()));
     nextMs = startMs + Math.max(PAGE_EVERY_MS, PAGE_SHARE * (performance.now() - startMs));
   });
 }
