@@ -14,6 +14,8 @@ export interface Recording {
   end: RunEnd | null;
   devices: DeviceInfo[];
   timeline: TimelinePoint[];
+  /** The capture has every step up to this one, and only some after it. Null where it has them all. */
+  thinnedAfter: number | null;
   anatomy: Anatomy | null;
   lines: LineTotals[];
   /** Each gauge at its highest and at its latest, over every reading of the run. */
@@ -70,7 +72,9 @@ export function selectSnapshot(profile: Profile, selector?: string): Snapshot {
 
   const choices = snapshots.map(({ label }) => label);
   if (choices.length === 0) throw new InputError('the run ended before its first snapshot was recorded');
-  if (source === 'capture' && steps > 0) choices.push(steps === 1 ? 'step:1' : `step:1 to step:${steps}`);
+  const whole = profile.recording?.thinnedAfter ?? steps;
+  if (source === 'capture' && whole > 0) choices.push(whole === 1 ? 'step:1' : `step:1 to step:${whole}`);
+  if (whole < steps) choices.push('and only the highest of the later steps, since the capture is thinned');
   const needsCapture = source === 'memprofile.txt' && selector?.startsWith('step:');
   const hint = needsCapture ? '. Other steps are in the capture, which lies beside memprofile.txt' : '';
   throw new InputError(`there is no snapshot "${selector}". There are: ${choices.join(', ')}${hint}`);

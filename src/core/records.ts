@@ -162,6 +162,8 @@ export type CaptureRecord =
   | { type: 'forget'; kinds: number[] }
   | { type: 'changes'; changes: Changes }
   | PointRecord
+  /** Points that were left out here to thin a long capture. None was higher than one that stayed near it. */
+  | { type: 'skip'; steps: number; samples: number }
   | SnapshotRecord
   | ({ type: 'anatomy' } & Anatomy)
   | { type: 'lines'; lines: LineTotals[] }

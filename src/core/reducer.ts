@@ -33,6 +33,9 @@ export class ProfileReducer {
   #anatomy: Anatomy | null = null;
   #steps = 0;
   #samples = 0;
+  /** The points that were left out since the last one. */
+  #skipped = 0;
+  #thinnedAfter: number | null = null;
 
   /** `wanted` names snapshots to rebuild on the way, such as `step:7`. */
   constructor(wanted: readonly string[] = []) {
@@ -60,6 +63,9 @@ export class ProfileReducer {
         break;
       case 'point':
         this.#addPoint(record);
+        break;
+      case 'skip':
+        this.#skip(record.steps, record.samples);
         break;
       case 'snapshot':
         this.#addSnapshot(record);
@@ -99,6 +105,7 @@ export class ProfileReducer {
         end: this.#end,
         devices,
         timeline: this.#timeline.points(),
+        thinnedAfter: this.#thinnedAfter,
         anatomy: this.#anatomy,
         lines: [...this.#lines.values()],
         highest: { ...this.#highest },
@@ -130,6 +137,13 @@ export class ProfileReducer {
     }
   }
 
+  #skip(steps: number, samples: number): void {
+    this.#thinnedAfter ??= this.#steps;
+    this.#steps += steps;
+    this.#samples += samples;
+    this.#skipped += steps + samples;
+  }
+
   #addPoint(record: PointRecord): void {
     const { kind, timeMs, peak, reading, forward, backward } = record;
     const isStep = kind !== 'sample';
@@ -154,10 +168,11 @@ export class ProfileReducer {
       rest: { ...this.#live.categories },
       tensorCount: this.#live.tensorCount,
       changes: this.#sinceLastPoint,
-      covers: 1,
+      covers: 1 + this.#skipped,
       maxAllocatedBytes: maxAllocatedOf(record),
     });
     this.#sinceLastPoint = new Map();
+    this.#skipped = 0;
     if (!this.#kept.wantsAny && this.#steps > 0) return;
 
     const label = isStep ? `step:${this.#steps}` : `sample:${this.#samples}`;

@@ -47,6 +47,7 @@ export const recordSchema = v.variant('type', [
   }),
   v.object({ type: v.literal('device'), device: v.string(), backend: v.string(), source: optionalText }),
   v.object({ type: v.literal('stack'), id: count, frames: v.array(count) }),
+  v.object({ type: v.literal('skip'), steps: count, samples: count }),
   v.object({ type: v.literal('forget'), kinds: v.array(count) }),
   v.object({ type: v.literal('snapshot'), label: v.string(), step: v.nullable(count), offset: changes, reading }),
   v.object({

@@ -4,21 +4,23 @@ import { ProfileReducer } from '../../dist/src/core/reducer.js';
 const FRAMES = [{ file: '/project/train.js', line: 7, functionName: 'train', owner: 'user' }];
 
 export class MadeUpRun {
-  #reducer = new ProfileReducer();
+  #sink;
   #categories = { parameter: 0, gradient: 0, optimizer: 0, activation: 0, anonymous: 0 };
   #kinds = [];
   #timeMs = 0;
 
-  constructor({ device = 'gpu:0', script = '/project/train.js' } = {}) {
+  /** `sink` takes the records. `run` replaces fields of the first. */
+  constructor({ device = 'gpu:0', script = '/project/train.js', sink = new ProfileReducer(), run: own } = {}) {
+    this.#sink = sink;
     this.device = device;
     const run = { runId: 'made-up', startedAt: '2026-01-02T03:04:05.000Z', command: [script], cwd: '/project' };
-    this.add({ type: 'run', ...run, pid: 1, threadId: 0, nodeVersion: '20.19.0', planned: false });
+    this.add({ type: 'run', ...run, pid: 1, threadId: 0, nodeVersion: '20.19.0', planned: false, ...own });
     this.add({ type: 'device', device, backend: 'tensorflow', source: 'a made-up allocator' });
     this.add({ type: 'stack', id: 1, frames: FRAMES });
   }
 
   add(record) {
-    this.#reducer.add(record);
+    this.#sink.add(record);
   }
 
   /** Makes one tensor, and returns its kind. */
@@ -50,7 +52,7 @@ export class MadeUpRun {
   }
 
   profile() {
-    return this.#reducer.profile();
+    return this.#sink.profile();
   }
 
   #reading(allocated, limit) {

@@ -98,7 +98,7 @@ export class TensorsSection {
     const [nearest] = steps.sort((a, b) => Math.abs(a.step - wanted) - Math.abs(b.step - wanted));
     if (Number.isNaN(wanted) || !nearest) return;
     const wasThinned = nearest.step !== wanted && Number.isInteger(wanted) && this.#step.validity.valid;
-    const note = `Step ${wanted} was thinned out of this page, and this is the nearest. report --snapshot step:${wanted} shows it.`;
+    const note = `Step ${wanted} was thinned out of this page, and this is the nearest. report --snapshot step:${wanted} shows it, if the capture has it.`;
     this.pickPoint(nearest, wasThinned ? note : '');
     // The field keeps the step that was asked for, or its arrows could never get past the steps that were thinned out.
     if (wasThinned) this.#step.value = String(wanted);

@@ -5,6 +5,7 @@ import type { CaptureRecord } from '../../core/records.js';
 import type { Sink } from '../../core/sink.js';
 import { CaptureEncoder } from '../../formats/capture-encoder.js';
 import { HEADER } from '../../formats/capture-format.js';
+import { CaptureThinner } from '../../formats/capture-thinner.js';
 import { attempt } from '../../probes/attempt.js';
 import { scriptOutputDir } from '../profile-flags.js';
 import type { RunSettings } from '../settings.js';
@@ -13,6 +14,8 @@ import { clearWaitingFiles } from './waiting-folder.js';
 
 /** The buffered text is a rope of many small strings, which V8 would move to its old space if they waited long. */
 const MAX_BUFFERED = 4096;
+/** From this size on, a capture is thinned. */
+export const THIN_AFTER_BYTES = 64 * 1024 ** 2;
 const COPY_BYTES = 1024 ** 2;
 /** A script may insist that its folder is empty. It is taken to have looked by its first step, or after this long. */
 const SET_UP_MS = 10_000;
@@ -29,6 +32,8 @@ export class CaptureFile implements Sink {
   #hasSteps = false;
   #isWaiting: boolean;
   #buffered = `${HEADER}\n`;
+  #length = 0;
+  #thinner: CaptureThinner | null = null;
 
   constructor(settings: RunSettings) {
     this.#settings = settings;
@@ -43,11 +48,13 @@ export class CaptureFile implements Sink {
 
   add(record: CaptureRecord): void {
     this.#hasSteps ||= record.type === 'point' && record.kind !== 'sample';
-    this.#buffered += this.#encoder.encode(record);
-    if (this.#buffered.length > MAX_BUFFERED) this.#write();
+    if (this.#length > THIN_AFTER_BYTES) this.#thinner ??= new CaptureThinner((kept) => this.#append(kept));
+    if (this.#thinner) this.#thinner.add(record);
+    else this.#append(record);
   }
 
   flush(): void {
+    this.#thinner?.writeIfDue(performance.now());
     this.#write();
     this.#relocate(this.#access());
   }
@@ -59,10 +66,16 @@ export class CaptureFile implements Sink {
     closeSync(this.#open.file);
   }
 
+  #append(record: CaptureRecord): void {
+    this.#buffered += this.#encoder.encode(record);
+    if (this.#buffered.length > MAX_BUFFERED) this.#write();
+  }
+
   #write(): void {
     if (this.#buffered === '') return;
     const text = this.#buffered;
     this.#buffered = '';
+    this.#length += text.length;
     writeFileSync(this.#open.file, text);
   }
 
