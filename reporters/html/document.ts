@@ -52,7 +52,7 @@ tbody th { font-weight: 400; }
 .total > *, tbody .total th { font-weight: 600; }
 .part > :first-child { padding-left: 28px; }
 .figure { text-align: right; }
-.wraps { white-space: normal; overflow-wrap: anywhere; min-width: 110px; }
+.wraps { white-space: normal; overflow-wrap: anywhere; min-width: 130px; }
 .wraps.name { min-width: 180px; }
 .wraps small { white-space: nowrap; }
 .rows { font-size: 13px; }
@@ -95,15 +95,17 @@ export interface PageParts {
   /** Our own CSS, never a user's text. */
   style?: string;
   scripts?: Content;
+  /** The page may ask its own server for news. */
+  isLive?: boolean;
 }
 
-export function renderDocument({ title, subject, body, style = '', scripts }: PageParts): string {
+export function renderDocument({ title, subject, body, style = '', scripts, isLive }: PageParts): string {
   return html`<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="${new Markup(POLICY)}">
+<meta http-equiv="Content-Security-Policy" content="${new Markup(isLive ? `${POLICY}; connect-src 'self'` : POLICY)}">
 <link rel="icon" href="data:,">
 <title>${title}</title>
 <style>${new Markup(STYLE + style)}</style>

@@ -2,6 +2,7 @@ import { CATEGORIES, totalOf } from '../../src/core/categories.js';
 import type { Profile } from '../../src/core/profile.js';
 import { categoriesOf, type Snapshot, tensorBytesOf } from '../../src/core/snapshot.js';
 import { formatBytes, formatShare } from '../../src/core/units.js';
+import type { ProcessState } from '../../src/core/watch/watched-run.js';
 import { renderPeakLine } from '../summary/peak-line.js';
 import { momentOf } from '../views/shared.js';
 import { warningCallouts } from './document.js';
@@ -35,15 +36,16 @@ function caveatOf({ source, recording }: Profile): string | null {
   return end.exitCode ? `The program exited with code ${end.exitCode}${cause}` : null;
 }
 
-export function renderHeadline(profile: Profile, snapshot: Snapshot): Content {
+export function renderHeadline(profile: Profile, snapshot: Snapshot, state: ProcessState | null): Content {
   const { recording, warnings } = profile;
-  const caveat = caveatOf(profile);
+  // A live page says above this what has become of a process with no end.
+  const caveat = state === null || state === 'ended' ? caveatOf(profile) : null;
   const shown = warnings.slice(0, MAX_WARNINGS).map((warning) => warning.slice(0, MAX_WARNING_LENGTH));
   return html`<section id="headline">
 <h1>${formatBytes(tensorBytesOf(snapshot))} <small>of tensors at ${momentOf(snapshot)}</small></h1>
 ${recording && html`<p class="note">${renderPeakLine(recording)}</p>`}
 ${makeUp(snapshot)}
-${renderFindings(profile)}
+${renderFindings(profile, state === 'running' || state === 'silent')}
 ${caveat !== null && html`<p class="callout">${caveat}</p>`}
 ${warningCallouts(warnings.length > shown.length ? [...shown, '--format json lists more warnings.'] : shown)}
 </section>`;

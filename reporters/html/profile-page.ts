@@ -2,11 +2,13 @@ import { type Profile, selectSnapshot, snapshotLabelled } from '../../src/core/p
 import type { Snapshot } from '../../src/core/snapshot.js';
 import { shortPath } from '../../src/core/source-lines.js';
 import { formatCount } from '../../src/core/units.js';
-import { renderDocument } from './document.js';
+import type { ProcessState } from '../../src/core/watch/watched-run.js';
+import { type PageParts, renderDocument } from './document.js';
 import { renderGapSection } from './gap-section.js';
 import { renderHeadline } from './headline.js';
 import { type Content, html, Markup, scriptJson } from './markup.js';
 import { packData } from './pack-data.js';
+import type { PageData } from './page-data.js';
 
 /** The bundle of browser/, which fills the page's empty sections. */
 export interface PageAssets {
@@ -30,7 +32,8 @@ function subjectOf({ source, steps, recording }: Profile): string {
 }
 
 function overTime({ recording }: Profile): Content {
-  if (recording) return html`<section id="run" hidden></section><section id="anatomy" hidden></section>`;
+  if (recording)
+    return html`<section id="run" data-scripted hidden></section><section id="anatomy" data-scripted hidden></section>`;
   return html`<section><p class="note">Memory over the run and the anatomy of a step need the capture. This page was made from a text report.</p></section>`;
 }
 
@@ -42,21 +45,36 @@ function mainSnapshot(profile: Profile): Snapshot | undefined {
   return (hasFailure ? snapshotLabelled(profile, 'oom') : undefined) ?? snapshotLabelled(profile, 'peak');
 }
 
-/** memprofile.html. Its tensors open on `chosen`, or else on the moment of its headline. */
-export function renderProfileHtml(profile: Profile, chosen: Snapshot | null, assets: PageAssets | null): string {
+export function scriptsOf(data: PageData | null, assets: PageAssets | null): Content {
+  return (
+    assets &&
+    html`<script type="application/json" id="data">${new Markup(scriptJson(data))}</script>
+<script>${new Markup(assets.script)}</script>`
+  );
+}
+
+/** `state` is known only for a process that is being watched. */
+export function profilePageParts(
+  profile: Profile,
+  chosen: Snapshot | null,
+  assets: PageAssets | null,
+  state: ProcessState | null,
+): PageParts {
   const selected = chosen ?? mainSnapshot(profile) ?? selectSnapshot(profile);
   const peak = mainSnapshot(profile) ?? selected;
   const atRest = snapshotLabelled(profile, 'last') ?? snapshotLabelled(profile, 'exit') ?? peak;
-  const body = html`${renderHeadline(profile, peak)}
+  const body = html`${renderHeadline(profile, peak, state)}
 <noscript><section>The charts and the table of tensors need JavaScript.</section></noscript>
 ${!assets && html`<section>This copy of tfjs-memlab was built without the page's script, so there are no charts. Run <span class="code">npm run build</span> in it.</section>`}
 ${overTime(profile)}
 ${renderGapSection([...new Set([peak, selected === peak ? atRest : selected])])}
-<section id="tensors" hidden></section>`;
-  const scripts =
-    assets &&
-    html`<script type="application/json" id="data">${new Markup(scriptJson(packData(profile, selected)))}</script>
-<script>${new Markup(assets.script)}</script>`;
+<section id="tensors" data-scripted hidden></section>`;
+  const scripts = scriptsOf(assets && packData(profile, selected), assets);
   const subject = subjectOf(profile);
-  return renderDocument({ title: `Memory: ${subject}`, subject, body, style: assets?.style, scripts });
+  return { title: `Memory: ${subject}`, subject, body, style: assets?.style, scripts };
+}
+
+/** memprofile.html. Its tensors open on `chosen`, or else on the moment of its headline. */
+export function renderProfileHtml(profile: Profile, chosen: Snapshot | null, assets: PageAssets | null): string {
+  return renderDocument(profilePageParts(profile, chosen, assets, null));
 }

@@ -133,7 +133,8 @@ const TO_SETTLE: Record<LeakDoubt, string> = {
   few: 'It grew only a few times. Run more iterations.',
   'in-use':
     'Old tensors are still read, as in a buffer or cache that is not yet full. Run it for longer than that takes to fill.',
-  'cut-short': 'The run was cut short, so these may have been gathered for later. Let it run to its end.',
+  'cut-short':
+    'They may be held for later, as in a cache that is filling. It is a leak if their count passes the bound that you gave it, or if they outlast the work.',
   unchecked: 'Whether they are still held is not known. Run the program under `tfjs-memlab leaks`, which finds out.',
   ended: 'They are lost, but only in an early part of the run. It is a leak if that part grows with the input.',
   size: 'Inputs that are sorted by size look the same. Run a second pass over the data: a leak keeps growing.',

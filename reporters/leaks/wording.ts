@@ -1,7 +1,8 @@
+import type { Pace } from '../../src/core/leaks/pace.js';
 import type { LeakFinding, LeakGrowth, LeakReport } from '../../src/core/leaks/report.js';
 import { printable } from '../../src/core/printable.js';
 import { formatSite } from '../../src/core/source-lines.js';
-import { formatBytes, formatChange, formatCount } from '../../src/core/units.js';
+import { formatBytes, formatChange, formatCount, formatDuration } from '../../src/core/units.js';
 
 const COUNTED: Partial<Record<LeakFinding['cause'], string>> = {
   'op-attributes': 'different value',
@@ -42,6 +43,12 @@ export function describeHeadroom({ per, left, limitBytes }: LeakGrowth): string 
   if (left === null) return null;
   const limit = `the limit of ${formatBytes(limitBytes)}`;
   return left === 0 ? `${limit} has been reached` : `about ${formatCount(left, per)} left until ${limit}`;
+}
+
+/** `+1.20 MiB a second, about 5 hours left at that rate`. */
+export function describePace({ bytesPerSecond, secondsLeft }: Pace): string {
+  const rate = bytesPerSecond >= 1 ? `${formatChange(bytesPerSecond)} a second` : 'under 1 B a second';
+  return secondsLeft === null ? rate : `${rate}, about ${formatDuration(secondsLeft)} left at that rate`;
 }
 
 export function describeEvidence({ evidence, kind, cause, growth, tensors }: LeakFinding): string {

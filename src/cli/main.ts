@@ -13,6 +13,7 @@ const COMMANDS = new Map([
   ['report', 'Show a snapshot of a profile'],
   ['diff', 'Show what changed between two profiles, or two snapshots of one'],
   ['leaks', 'Find the lines that leak'],
+  ['watch', 'Follow a running program: a live page, and metrics for Prometheus'],
   ['plan', 'Find the largest batch that fits, with no training'],
 ]);
 

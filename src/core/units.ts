@@ -42,6 +42,13 @@ export function formatCount(count: number, noun: string): string {
   return `${String(count).replace(/\B(?=(\d{3})+$)/g, ',')} ${noun}${count === 1 ? '' : 's'}`;
 }
 
+/** `40 seconds`, `3 hours`: in the largest unit of which there are two or more. */
+export function formatDuration(seconds: number): string {
+  const units = Object.entries({ day: 86_400, hour: 3600, minute: 60 });
+  const [unit, length] = units.find(([, length]) => seconds >= 2 * length) ?? ['second', 1];
+  return formatCount(Math.round(seconds / length), unit);
+}
+
 /** Reads `8GiB`, `8Gi`, `1.5 G` or `1024`. Every unit is a power of 1024, `GB` too, as on a graphics card's box. */
 export function parseSize(text: string): number {
   const match = /^(\d+(?:\.\d+)?|\.\d+)\s*(?:([kmgt])i?b?|b)?$/i.exec(text.trim());

@@ -14,19 +14,23 @@ export const inBrowser = { skip: !command && 'Chromium is not set up' };
 let launched;
 after(async () => (await launched)?.close());
 
-/** `faults` gathers the page's errors, and anything that it tries to load. */
-export async function openPage(html, options = {}) {
+/** `faults` gathers the page's errors, and anything that it tries to load from another address. */
+export async function openAddress(url, options = {}) {
   const folders = process.env.PATH.split(path.delimiter);
   const executablePath = folders.map((folder) => path.join(folder, command)).find((file) => existsSync(file));
   launched ??= chromium.launch({ executablePath, args: ['--disable-gpu', '--disable-quic'] });
-  const page = await (await launched).newPage({ viewport: { width: 1240, height: 900 }, offline: true, ...options });
-  const url = pathToFileURL(path.join(project({ 'page.html': html }), 'page.html')).href;
+  const page = await (await launched).newPage({ viewport: { width: 1240, height: 900 }, ...options });
   const faults = [];
   page.on('pageerror', (error) => faults.push(error.message));
   page.on('console', (message) => message.type() !== 'warning' && faults.push(message.text()));
-  page.on('request', (request) => request.url() !== url && faults.push(request.url()));
+  page.on('request', (request) => request.url().split('?')[0] !== url && faults.push(request.url()));
   await page.goto(url);
   return { page, faults };
+}
+
+export function openPage(html, options = {}) {
+  const url = pathToFileURL(path.join(project({ 'page.html': html }), 'page.html')).href;
+  return openAddress(url, { offline: true, ...options });
 }
 
 export async function pickStep(page, step) {

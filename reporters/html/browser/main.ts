@@ -1,6 +1,7 @@
-// The script of memprofile.html. scripts/build.mjs bundles it with uPlot.
-import type { PageData } from '../page-data.js';
+// The script of memprofile.html, and of the page that `watch` serves. scripts/build.mjs bundles it with its libraries.
+import { dataOf, keepUpToDate } from './live.js';
 import { Page } from './page.js';
 
-const data: PageData = JSON.parse(document.getElementById('data')?.textContent ?? '');
-new Page(data);
+const data = dataOf(document);
+const page = data && new Page(data);
+if (document.getElementById('live')) keepUpToDate((fresh) => page?.update(fresh));

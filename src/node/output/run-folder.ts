@@ -143,7 +143,7 @@ function capturesIn(runDir: string, runId: string): string[] {
     .filter((capture) => attempt(() => runIdOf(capture)) === runId);
 }
 
-type RunPlace = Pick<RunSettings, 'runId' | 'outputDir' | 'waitingDir'>;
+export type RunPlace = Pick<RunSettings, 'runId' | 'outputDir' | 'waitingDir'>;
 
 /** The captures of a run's processes, the first process's first. They are found by the run's id, even once renamed. */
 export function capturesOf({ runId, outputDir, waitingDir }: RunPlace): string[] {
