@@ -1,4 +1,4 @@
-import type { Engine } from '../tfjs/types.js';
+import type { Engine, Tensor } from '../tfjs/types.js';
 import { Labels } from './activity/labels.js';
 import { Lifetimes } from './activity/lifetimes.js';
 import { addListener, noListeners } from './activity/listener.js';
@@ -47,7 +47,8 @@ export function assemble(engine: Engine, host: TrackerHost, onFault: (error: unk
 
   const recorder = new Recorder({ host, fastPath, origins, ledger, state, listeners });
   const nonTensors = new NonTensorGrowth({ engine, host, fastPath, origins, ledger });
-  const leaks = new LeakWatch({ engine, host, fastPath, origins, ledger, state, labels, ops, nonTensors });
+  const onSample = (tensor: Tensor): void => hooks.hookReadsOf(tensor);
+  const leaks = new LeakWatch({ engine, host, fastPath, origins, ledger, state, labels, ops, nonTensors, onSample });
   const failures = new FailureWatch({ engine, host, fastPath, origins, ledger, state, steps, ops, recorder });
   for (const listener of [recorder, leaks, failures]) addListener(listeners, listener);
 

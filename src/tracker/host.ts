@@ -12,7 +12,12 @@ export interface AsyncCallers {
   noteEntry(): void;
 }
 
+/** Says whether the garbage collector has taken an object yet. */
+export type IsCollected = () => boolean;
+
 export interface Heap {
+  /** Watches an object so that even a minor collection shows its loss. Without it, only a full one does. */
+  watch?(object: object): IsCollected;
   /** Runs a full garbage collection. */
   collect(): void;
   /**

@@ -1,6 +1,7 @@
+import { inspect } from 'node:util';
 import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
 import { createContext, runInNewContext, Script } from 'node:vm';
-import type { Heap } from '../../tracker/host.js';
+import type { Heap, IsCollected } from '../../tracker/host.js';
 
 let collector: (() => void) | undefined;
 let endJob: (() => void) | undefined;
@@ -23,7 +24,25 @@ function makeJobEnder(): () => void {
   return () => nothing.runInContext(context);
 }
 
+/** With `showHidden`, `inspect` says how many entries a WeakSet has left. It need not look at them. */
+function describe(set: WeakSet<object>): string {
+  return inspect(set, { showHidden: true, maxArrayLength: 0 });
+}
+
+const EMPTY = describe(new WeakSet());
+
+/**
+ * Only a full collection clears a WeakRef, and a server may go minutes without one. A WeakSet also loses its entry to a
+ * minor collection, and does not hold it until the end of the job. So a normal run need force nothing.
+ */
+function watchInWeakSet(object: object): IsCollected {
+  const set = new WeakSet([object]);
+  return () => describe(set) === EMPTY;
+}
+
 export const nodeHeap: Heap = {
+  // Where `inspect` does not look inside, everything would seem to have been collected.
+  watch: watchInWeakSet(globalThis)() ? undefined : watchInWeakSet,
   collect() {
     collector ??= findCollector();
     collector();

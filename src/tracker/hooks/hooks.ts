@@ -1,5 +1,6 @@
-import type { Backend } from '../../tfjs/types.js';
+import type { Backend, Tensor } from '../../tfjs/types.js';
 import type { BufferFinder } from '../buffers/finders.js';
+import { hookAsyncReads } from './async-reads.js';
 import { BackendHooks } from './backends.js';
 import { ClassDiscovery } from './class-discovery.js';
 import { hookEngine } from './engine.js';
@@ -17,6 +18,7 @@ export class Hooks {
   readonly #layers: LayerHooks;
   readonly #graphs: GraphHooks;
   readonly #classes: ClassDiscovery;
+  #hasHookedReads = false;
 
   constructor(parts: HookParts) {
     this.#parts = parts;
@@ -42,6 +44,11 @@ export class Hooks {
     // TF.js has loaded by the time that a backend has a tensor.
     this.#classes.searchPackages();
     return finder;
+  }
+
+  hookReadsOf(tensor: Tensor): void {
+    if (!this.#hasHookedReads) hookAsyncReads(tensor, this.#parts);
+    this.#hasHookedReads = true;
   }
 
   /** For a LayersModel or a GraphModel whose class may not have been found. */

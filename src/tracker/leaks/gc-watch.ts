@@ -2,7 +2,7 @@ import type { Progress } from '../../core/leaks/evidence.js';
 import { gaugeOf, type Reading } from '../../core/reading.js';
 import { MIB } from '../../core/units.js';
 import type { Engine } from '../../tfjs/types.js';
-import type { Heap, TrackerHost } from '../host.js';
+import type { Heap, IsCollected, TrackerHost } from '../host.js';
 import type { Ledger } from '../ledger/ledger.js';
 import type { Origins } from '../stacks/origins.js';
 import type { WatchedCall } from './watched-call.js';
@@ -63,10 +63,12 @@ export class GcWatch {
     this.#highestKind = Math.max(this.#highestKind, this.#parts.ledger.newest?.kind ?? 0);
   }
 
-  tokenOf(holder: object): WeakRef<object> {
+  watch(holder: object): IsCollected {
+    if (this.#heap.watch) return this.#heap.watch(holder);
     const token = this.#tokens.get(holder) ?? {};
     this.#tokens.set(holder, token);
-    return new WeakRef(token);
+    const ref = new WeakRef(token);
+    return () => ref.deref() === undefined;
   }
 
   /** A growing call is checked each time that it has grown half as old again. */
@@ -97,11 +99,12 @@ export class GcWatch {
     return true;
   }
 
-  /** Looks for a collection that nobody forced. One shows only after the program has yielded to the event loop. */
+  /** Looks at what the program's own collections have taken. Only a full one shows that the rest is still held. */
   notice(now: Progress): void {
     const canary = this.#canary;
-    if (canary?.token.deref()) return;
-    if (canary) this.#poll(canary.clock);
+    const wasFull = canary !== null && !canary.token.deref();
+    this.#poll(wasFull ? canary.clock : -1);
+    if (canary && !wasFull) return;
     if (canary && now.iterations >= this.#nextHeapSampleAt) {
       this.#nextHeapSampleAt = now.iterations * SAMPLE_SPACING.rising + 1;
       this.sampleMemory(now, true);
@@ -144,16 +147,16 @@ export class GcWatch {
     );
   }
 
-  /** The collection could take whatever was born by `clock`. */
+  /** A full collection has had the chance to take whatever was born by `clock`. */
   #poll(clock: number): void {
     for (const call of this.#calls.notable) {
       for (const sampled of call.sampled) {
-        if (!sampled.token) continue;
-        if (sampled.token.deref()) {
+        if (!sampled.isCollected) continue;
+        if (!sampled.isCollected()) {
           // The newest may only be waiting for its first use.
           sampled.isChecked ||= sampled.born <= clock && sampled.round < call.rounds - 1;
         } else {
-          sampled.token = null;
+          sampled.isCollected = null;
           sampled.isChecked = true;
           sampled.lostAt = call.rounds;
         }

@@ -27,6 +27,8 @@ interface Parts {
   labels: Labels;
   ops: Ops;
   nonTensors: NonTensorGrowth;
+  /** Called with each tensor whose loss only the program's own collections can show. */
+  onSample(tensor: Tensor): void;
 }
 
 const NORMAL = { sampleSize: 32, writeEveryMs: 400 };
@@ -81,14 +83,19 @@ export class LeakWatch implements Listener {
     entry.trace = sampled;
     // TF.js lists every variable, so none is ever collected.
     if (isVariable(tensor)) return;
-    sampled.token = this.#gc?.tokenOf(tensor) ?? null;
+    sampled.isCollected = this.#gc?.watch(tensor) ?? null;
+    if (!host.thorough && host.heap?.watch) this.#parts.onSample(tensor);
     // A download names only a `dataId`, which clones share. It is taken to be of the newest.
     this.#sampledByData.set(tensor.dataId, sampled);
   }
 
+  isSampled(dataId: object): boolean {
+    return this.#sampledByData.has(dataId);
+  }
+
   /** A weight is as good as lost once its layer is. */
   noteOwner({ trace }: Entry, layer: object): void {
-    if (trace instanceof SampledTensor) trace.token = this.#gc?.tokenOf(layer) ?? null;
+    if (trace instanceof SampledTensor) trace.isCollected = this.#gc?.watch(layer) ?? null;
   }
 
   assigned(entry: Entry, earlier: Entry): void {

@@ -1,4 +1,5 @@
 import type { Progress, Sample, Trait } from '../../core/leaks/evidence.js';
+import type { IsCollected } from '../host.js';
 import type { Call, KnownStack } from '../stacks/stack-table.js';
 import { HighWaterMarks } from './high-water-marks.js';
 
@@ -19,8 +20,8 @@ export class SampledTensor {
   lag = -1;
   /** The scope that was open around it, or -1. */
   scopeId = -1;
-  /** To a token that lives just as long as the tensor, or as the layer that owns it. Null once that is gone. */
-  token: WeakRef<object> | null = null;
+  /** Of the tensor, or of the layer that owns it. Null once that is gone. */
+  isCollected: IsCollected | null = null;
   isChecked = false;
   /** Its call's round when it was found to have been collected. */
   lostAt = Infinity;
