@@ -18,7 +18,7 @@ export class ChangesTable {
   readonly #keepsBase = field('input', { type: 'checkbox' });
   readonly #baseName = element('span');
   readonly #table = new TensorTable('changes', element('label', {}, this.#keepsBase, this.#baseName));
-  readonly element = element('div', { id: 'changes', hidden: '' }, this.#table.element);
+  readonly element = element('div', { id: 'changes' });
   #base: Moment | null = null;
   #latest: Moment | null = null;
 
@@ -41,6 +41,6 @@ export class ChangesTable {
     this.#table.title.textContent = `From ${from.moment} to ${to.moment}, the tensors ${outcome}`;
     this.#baseName.textContent = ` Keep comparing with ${base.moment}`;
     this.#table.show(changes, hasSeveralDevices);
-    this.element.hidden = false;
+    if (!this.#table.element.isConnected) this.element.append(this.#table.element);
   }
 }
