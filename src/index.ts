@@ -13,3 +13,5 @@ export type { Plan, PlanPoint } from './core/plan/plan.js';
 export type { RunResult } from './node/active-session.js';
 export type { PeakMeasurement } from './node/measure/measure-peak.js';
 export type { Example, PlanModel, PlanOptions } from './node/plan/plan-model.js';
+export { saveMemory } from './node/save-memory.js';
+export type { MemorySaver, SaveMemoryOptions } from './saver/save-memory.js';

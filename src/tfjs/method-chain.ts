@@ -6,6 +6,11 @@ export type Method = (this: never, ...args: never[]) => unknown;
 /** Gives the method that stands in for `inner`. It runs again at each rebuilding, so it must keep no state of its own. */
 export type Wrap = (inner: Method) => Method;
 
+/** Where a wrapper goes among the others. Those that ask for no place lie between, the latest outermost. */
+export type Place = 'inner' | 'outer';
+
+const RANKS = { inner: -1, outer: 1 };
+
 interface Chain {
   target: object;
   name: PropertyKey;
@@ -13,7 +18,7 @@ interface Chain {
   /** Absent where the method was inherited. */
   descriptor: PropertyDescriptor | undefined;
   /** Innermost first. */
-  links: { wrap: Wrap }[];
+  links: { wrap: Wrap; rank: number }[];
 }
 
 /** The chain is kept on its outermost function, where every copy of this package finds it, in any realm. */
@@ -48,7 +53,7 @@ function install(chain: Chain): void {
 }
 
 /** Wraps a method, and returns the function that takes this one wrapper off. */
-export function joinChain(target: object, name: PropertyKey, wrap: Wrap): () => void {
+export function joinChain(target: object, name: PropertyKey, wrap: Wrap, place?: Place): () => void {
   const chain: Chain = chainOf(target, name) ?? {
     target,
     name,
@@ -56,8 +61,8 @@ export function joinChain(target: object, name: PropertyKey, wrap: Wrap): () => 
     descriptor: Object.getOwnPropertyDescriptor(target, name),
     links: [],
   };
-  const link = { wrap };
-  chain.links.push(link);
+  const link = { wrap, rank: place ? RANKS[place] : 0 };
+  chain.links = [...chain.links, link].sort((a, b) => a.rank - b.rank);
   install(chain);
   return () => {
     chain.links = chain.links.filter((other) => other !== link);
