@@ -14,6 +14,11 @@ export interface StartOptions {
 
 const profiler = loadProfiler<typeof Profiler>;
 
+export interface AssertNoLeaksOptions {
+  /** How many times to call the function, for one that leaks on some calls only. By default, once. */
+  runs?: number;
+}
+
 function requireText(value: unknown, what: string): void {
   if (typeof value !== 'string' || value === '') throw new TypeError(`${what} must be a string that is not empty`);
 }
@@ -73,11 +78,16 @@ export function plan(model: object, example: Example, options?: PlanOptions): Pl
 
 /**
  * Fails if a function, sync or async, leaves tensors undisposed, other than those that it returns.
- * Where the first call leaves some, it is called once more, to tell warm-up from a leak.
+ * Where its calls leave some, it is called as many times again, to tell warm-up from a leak.
  */
-export function assertNoLeaks<Value>(work: () => PromiseLike<Value>): Promise<Value>;
-export function assertNoLeaks<Value>(work: () => Value): Value;
-export function assertNoLeaks<Value>(work: () => Value | PromiseLike<Value>): Value | Promise<Value> {
+export function assertNoLeaks<Value>(work: () => PromiseLike<Value>, options?: AssertNoLeaksOptions): Promise<Value>;
+export function assertNoLeaks<Value>(work: () => Value, options?: AssertNoLeaksOptions): Value;
+export function assertNoLeaks<Value>(
+  work: () => Value | PromiseLike<Value>,
+  options?: AssertNoLeaksOptions,
+): Value | Promise<Value> {
   if (typeof work !== 'function') throw new TypeError('assertNoLeaks takes a function');
-  return profiler().assertNoLeaks(work);
+  const runs = options?.runs ?? 1;
+  if (!Number.isSafeInteger(runs) || runs < 1) throw new TypeError('runs must be a whole number, 1 or more');
+  return profiler().assertNoLeaks(work, runs);
 }

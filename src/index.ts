@@ -1,4 +1,5 @@
 export {
+  type AssertNoLeaksOptions,
   assertNoLeaks,
   markStep,
   measurePeak,

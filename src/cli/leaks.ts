@@ -1,7 +1,7 @@
 import { renderLeaksJson } from '../../reporters/leaks/json.js';
 import { renderLeaksText } from '../../reporters/leaks/text.js';
 import { InputError } from '../core/input-error.js';
-import type { LeakReport } from '../core/leaks/report.js';
+import type { LeakReport, LeakVerdict } from '../core/leaks/report.js';
 import { endingOf, mergeReports } from '../core/leaks/verdict.js';
 import { cwdOf, type Profile } from '../core/profile.js';
 import type { RunEnd } from '../core/records.js';
@@ -33,6 +33,8 @@ interface WatchOptions {
   /** Standard output is for the JSON alone, so the program's goes to standard error. */
   keepsStdout: boolean;
 }
+
+const WORST_FIRST: readonly LeakVerdict[] = ['leak', 'suspect', 'inconclusive', 'clean'];
 
 const NO_EVIDENCE: LeakReport = {
   verdict: 'inconclusive',
@@ -80,10 +82,16 @@ export default defineCommand({
   options: {
     duration: textOption('End the program after this long, such as 30s or 5m'),
     'output-dir': textOption("The folder for the run's capture and reports"),
+    'fail-on': {
+      choices: ['leak', 'suspect', 'inconclusive'] as const,
+      default: 'leak' as const,
+      requiresArg: true,
+      describe: 'Exit 1 on this verdict, and on any that is worse',
+    },
     ...outputOptions('text', 'json'),
   },
   startsProgram: isScript,
-  async run({ duration, 'output-dir': outputDir, format, output }, operands) {
+  async run({ duration, 'output-dir': outputDir, 'fail-on': failOn, format, output }, operands) {
     const isProgram = operands.isCommand || isScript(operands.words[0] ?? '');
     if (!isProgram && operands.words.length > 0 && (duration ?? outputDir) !== undefined) {
       throw new InputError(`--duration and --output-dir are for a script, and ${operands.words[0]} is not one`);
@@ -100,8 +108,10 @@ export default defineCommand({
     const report = mergeReports(processes, end, failures);
     if (!isProgram) for (const warning of new Set(profiles.flatMap(({ warnings }) => warnings))) say(warning);
     writeOutput(format === 'json' ? renderLeaksJson(report) : renderText(report, profiles), output);
-    if (report.verdict === 'leak') return 1;
+    const fails = WORST_FIRST.indexOf(report.verdict) <= WORST_FIRST.indexOf(failOn);
+    if (fails && report.verdict !== 'inconclusive') return 1;
     // A CI job must not take a program that failed, or one that was not watched, for one that passed.
-    return endingOf(end) === 'crashed' || failures.length > 0 ? 2 : 0;
+    if (endingOf(end) === 'crashed' || failures.length > 0) return 2;
+    return fails ? 1 : 0;
   },
 });

@@ -83,3 +83,39 @@ test('a function that cannot run twice is judged by its first call', () => {
   };
   assert.throws(() => assertNoLeaks(once), /1 x ones float32\[3\][\s\S]*A second call/);
 });
+
+test('runs finds a leak on some calls only, however rare', async () => {
+  const leakingWhen = (isDue) => {
+    let calls = 0;
+    return () => {
+      const x = tf.ones([3]);
+      if (!isDue(++calls)) x.dispose();
+    };
+  };
+  const everyFifth = (call) => call % 5 === 0;
+  assertNoLeaks(leakingWhen(everyFifth));
+  assert.throws(() => assertNoLeaks(leakingWhen(everyFifth), { runs: 10 }), /leaks 2 tensors in 10 calls/);
+  const once = leakingWhen((call) => call === 7);
+  await assert.rejects(
+    assertNoLeaks(async () => once(), { runs: 10 }),
+    /leaks 1 tensor in 10 calls[\s\S]*did\s+not\s+read/,
+  );
+});
+
+test('runs passes a cache that fills over several calls, and disposes the results that nobody sees', () => {
+  const before = tf.memory().numTensors;
+  const cache = [];
+  let calls = 0;
+  const cached = () => {
+    const key = calls++ % 3;
+    cache[key] ??= tf.fill([2], key);
+    return key === 2 ? tf.tensor(cache[key].dataSync()) : cache[key].square();
+  };
+  assert.deepEqual(assertNoLeaks(cached, { runs: 6 }).arraySync(), [0, 0]);
+  assert.deepEqual([calls, tf.memory().numTensors - before], [12, 3 + 1]);
+
+  calls = 0;
+  assertNoLeaks(() => calls++, { runs: 20_000 });
+  assert.equal(calls, 20_000);
+  for (const runs of [0, 1.5, '3', Infinity]) assert.throws(() => assertNoLeaks(cached, { runs }), /whole number/);
+});

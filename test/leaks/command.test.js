@@ -157,6 +157,25 @@ test('heap and native memory that grow beside flat tensors are found, and are cl
   assert.deepEqual(causes('native.cjs', 'close'), []);
 });
 
+test('--fail-on fails on its verdict and on worse ones', () => {
+  const dir = project({
+    'grows.cjs': `const tf = require('@tensorflow/tfjs'); let rows = tf.ones([1]);
+      for (let i = 0; i < process.argv[2]; i++) {
+        const old = rows;
+        rows = tf.ones([old.size + 8]);
+        old.dispose();
+      }`,
+  });
+  const statuses = (passes) => {
+    const { verdict, status } = leaks(dir, '--output-dir', passes, 'grows.cjs', passes);
+    return [verdict, status, ...['suspect', 'inconclusive'].map((bar) => leaks(dir, '--fail-on', bar, passes).status)];
+  };
+  assert.deepEqual(statuses('40'), ['suspect', 0, 1, 1]);
+  assert.deepEqual(statuses('2'), ['inconclusive', 0, 0, 1]);
+  assert.deepEqual(statuses('6'), ['clean', 0, 0, 0]);
+  assert.equal(cli(['leaks', '--fail-on', 'clean', '6'], { cwd: dir }).status, 2);
+});
+
 test('bad input is named, and exits 2', () => {
   const dir = project({ 'notes.txt': 'hello', 'empty.cjs': '' });
   const failure = (...args) => {

@@ -8,11 +8,15 @@ import { formatCount } from '../../core/units.js';
 import { isTensor, type Tensor } from '../../tfjs/types.js';
 import type { Survivor, Tracker } from '../../tracker/tracker.js';
 import { readExcerpt } from '../input/source-files.js';
-import { afterWork, startScopedTracker } from './scoped-tracker.js';
+import { afterWork, isPromiseLike, startScopedTracker } from './scoped-tracker.js';
 
 const EVIDENCE = {
-  repeated: 'The function returned without disposing them, on each of two calls.',
-  once: 'The function returned without disposing them. A second call, to rule out warm-up, threw an error.',
+  repeated: (runs: number): string =>
+    `The function returned without disposing them, ${runs === 1 ? 'on each of two calls' : `and had left others in the ${runs} calls before`}.`,
+  unread: (runs: number): string =>
+    `The function returned without disposing them, and ${runs} more calls did not read them.`,
+  once: (runs: number): string =>
+    `The function returned without disposing them. A ${runs === 1 ? 'second' : 'further'} call, to rule out warm-up, threw an error.`,
 };
 
 /** The tensors in a value, however deep. Getters are left unread. */
@@ -33,60 +37,109 @@ function survivorsOf(tracker: Tracker, clock: number, result: unknown): { return
   return { returned, left: [...alive.values()] };
 }
 
-function failure(findings: LeakFinding[], evidence: string): AssertionError {
+/** Gives the set of the ids of the tensors that are read from now on. Downloads name only the data. */
+function watchReads(tracker: Tracker): Set<number> {
+  const read = new Set<number>();
+  const ids = new WeakMap<object, number>();
+  tracker.listen({
+    born: ({ id }, tensor) => void (tensor && ids.set(tensor.dataId, id)),
+    read: ({ id }) => void read.add(id),
+    downloaded: (dataId) => void read.add(ids.get(dataId) ?? -1),
+  });
+  return read;
+}
+
+/** Calls `work` so many times, one after another, and gives the results. It is async only if `work` is. */
+function repeat<Value>(
+  work: () => Value | PromiseLike<Value>,
+  runs: number,
+  afterEach: (result: Value) => void,
+): Value[] | Promise<Value[]> {
+  const results: Value[] = [];
+  const add = (result: Value): void => {
+    results.push(result);
+    afterEach(result);
+  };
+  const finish = async (pending: PromiseLike<Value>): Promise<Value[]> => {
+    add(await pending);
+    while (results.length < runs) add(await work());
+    return results;
+  };
+  while (results.length < runs) {
+    const result = work();
+    if (isPromiseLike(result)) return finish(result);
+    add(result);
+  }
+  return results;
+}
+
+function failure(findings: LeakFinding[], evidence: string, runs: number): AssertionError {
   const around: Surroundings = { cwd: process.cwd(), excerptOf: (site) => readExcerpt(site, Infinity) };
   const tensors = findings.reduce((count, finding) => count + finding.tensors, 0);
   const sections = findings.map((finding) => renderFinding(finding, around, evidence));
-  const message = [`The function leaks ${formatCount(tensors, 'tensor')} a call.\n`, ...sections].join('\n');
+  const heading = `The function leaks ${formatCount(tensors, 'tensor')} ${runs === 1 ? 'a call' : `in ${runs} calls`}.\n`;
+  const message = [heading, ...sections].join('\n');
   return Object.assign(new AssertionError({ message, operator: 'assertNoLeaks' }), { findings });
 }
 
 /** Its failure is an AssertionError, which also has the `findings` of `leaks --format json`. */
-export function assertNoLeaks<Value>(work: () => Value | PromiseLike<Value>): Value | Promise<Value> {
+export function assertNoLeaks<Value>(work: () => Value | PromiseLike<Value>, runs = 1): Value | Promise<Value> {
   const live = new LiveSet();
   const analysis = new LeakAnalysis();
   const { tracker, stop } = startScopedTracker('assertNoLeaks', true, (record: CaptureRecord) => {
     if (record.type === 'stack' || record.type === 'kind' || record.type === 'forget') live.define(record);
     analysis.observe(record, live);
   });
-  const abandon = (): void => tracker.abort();
+  const read = watchReads(tracker);
+  /** How the first call ended: the ledger's clock, and the new tensors that it returned. */
+  let warmUp: { clock: number; returned: Tensor[] } | undefined;
+  const series = (): Value[] | Promise<Value[]> =>
+    repeat(work, runs, (result) => {
+      warmUp ??= { clock: tracker.totals().clock, returned: survivorsOf(tracker, 0, result).returned };
+    });
 
   const explain = (survivors: Survivor[]): LeakFinding[] => {
-    tracker.explain();
+    const alive = survivors.filter(({ died }) => died === 0);
+    if (alive.length > 0) tracker.explain();
     if (tracker.hasEnded) return [];
     const leaked: KindCounts = new Map();
-    for (const survivor of survivors) for (const [kind] of live.resolve([survivor.kind, 1])) addCount(leaked, kind, 1);
+    for (const survivor of alive) for (const [kind] of live.resolve([survivor.kind, 1])) addCount(leaked, kind, 1);
     return analysis.explain(leaked);
   };
 
-  const check = (firstResult: Value): Value | Promise<Value> => {
-    const first = survivorsOf(tracker, 0, firstResult);
-    if (first.left.length === 0) {
-      stop();
-      return firstResult;
-    }
-    // A first call may build an optimizer's slots or fill a cache. Only a leak does so again.
-    const { clock } = tracker.totals();
-    const tensorsBefore = tracker.engine.state.numTensors;
-    const judge = (result: Value): Value => {
-      const { returned, left } = survivorsOf(tracker, clock, result);
-      const grew = tracker.engine.state.numTensors - returned.length > tensorsBefore;
-      const findings = grew ? explain(left) : [];
-      stop();
-      // A function that disposed what it last returned owns its results, and only the later one is still of use.
-      const ownsResults = first.returned.some((tensor) => tensor.isDisposedInternal);
-      // Otherwise the caller never sees the second result, so nobody else could dispose it.
-      const inFirst = new Set(tensorsIn(firstResult));
-      for (const tensor of returned) if (!ownsResults && !inFirst.has(tensor)) tensor.dispose();
-      if (findings.length > 0) throw failure(findings, EVIDENCE.repeated);
-      return ownsResults ? result : firstResult;
-    };
-    const fallBack = (): void => {
-      const findings = explain(first.left.filter(({ died }) => died === 0));
-      stop();
-      if (findings.length > 0) throw failure(findings, EVIDENCE.once);
-    };
-    return afterWork(work, judge, fallBack);
+  /** The caller sees one result, so nobody else could dispose the others. */
+  const chooseResult = (results: Value[]): Value => {
+    // A function that disposed what it returned before owns its results, and only the latest is still of use.
+    if (warmUp?.returned.some((tensor) => tensor.isDisposedInternal)) return results.at(-1) as Value;
+    const inFirst = new Set(tensorsIn(results[0]));
+    for (const tensor of survivorsOf(tracker, 0, results).returned) if (!inFirst.has(tensor)) tensor.dispose();
+    return results[0] as Value;
   };
-  return afterWork(work, check, abandon) as Value | Promise<Value>;
+
+  const check = (firstResults: Value[]): Value | Promise<Value> => {
+    const first = survivorsOf(tracker, 0, firstResults);
+    const end = (results: Value[], leaked: Survivor[], evidence: keyof typeof EVIDENCE): Value => {
+      const findings = explain(leaked);
+      const result = chooseResult(results);
+      stop();
+      if (findings.length > 0) throw failure(findings, EVIDENCE[evidence](runs), runs);
+      return result;
+    };
+    if (first.left.length === 0) return end(firstResults, [], 'once');
+    // The first calls may build an optimizer's slots or fill a cache. Only a leak does so again.
+    const { clock } = tracker.totals();
+    const afterWarmUp = survivorsOf(tracker, warmUp?.clock ?? clock, firstResults).left;
+    const tensorsBefore = tracker.engine.state.numTensors;
+    read.clear();
+    const judge = (results: Value[]): Value => {
+      const { returned, left } = survivorsOf(tracker, clock, results);
+      const all = [...firstResults, ...results];
+      if (tracker.engine.state.numTensors - returned.length > tensorsBefore) return end(all, left, 'repeated');
+      // A cache is read again, and what a rare branch dropped is not.
+      const unread = afterWarmUp.filter(({ id }) => !read.has(id));
+      return end(all, unread, 'unread');
+    };
+    return afterWork(series, judge, () => void end(firstResults, first.left, 'once'));
+  };
+  return afterWork(series, check, () => tracker.abort()) as Value | Promise<Value>;
 }

@@ -31,6 +31,10 @@ export function startScopedTracker(
   return { tracker, stop };
 }
 
+export function isPromiseLike<Value>(value: Value | PromiseLike<Value>): value is PromiseLike<Value> {
+  return typeof (value as Partial<PromiseLike<Value>> | null | undefined)?.then === 'function';
+}
+
 /** Runs `work`, which may be async, and then `finish` with its result. If it fails, `abandon` runs in place of that. */
 export function afterWork<Value, Result>(
   work: () => Value | PromiseLike<Value>,
@@ -47,6 +51,5 @@ export function afterWork<Value, Result>(
   } catch (error) {
     return fail(error);
   }
-  const isAsync = typeof (value as Partial<PromiseLike<Value>> | null | undefined)?.then === 'function';
-  return isAsync ? Promise.resolve(value).then(finish, fail) : finish(value as Value);
+  return isPromiseLike(value) ? Promise.resolve(value).then(finish, fail) : finish(value);
 }
