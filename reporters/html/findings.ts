@@ -41,8 +41,8 @@ function holdersTable({ title, headings, rows }: NonNullable<Account['holders']>
 function outOfMemoryBox(profile: Profile): Content {
   const told = describeOutOfMemory({ ...profile, outOfMemory: unmarked(profile.outOfMemory).facts });
   if (!told) return null;
-  const { title, facts, holders, advice } = told;
-  return html`<div class="callout alarm" id="out-of-memory"><h2>This run ran out of memory: ${title}</h2>
+  const { title, facts, holders, advice, isGpuLoss } = told;
+  return html`<div class="callout alarm" id="out-of-memory"><h2>${isGpuLoss ? 'The GPU failed' : 'This run ran out of memory'}: ${title}</h2>
 ${factList(advice === null ? facts : [...facts, ['Try', advice]])}
 ${holders && holdersTable(holders)}
 ${unmarked(profile.outOfMemory).hadMarks && html`<p class="note help">A line here is inferred. ${INFERRED_KEY}</p>`}</div>`;

@@ -6,6 +6,10 @@ export interface Advice {
   fix: string;
 }
 
+const FEWER_SHAPES =
+  'Round each size up to one of a few, such as the multiples of 32. To cut out and scale a part of an image, use ' +
+  'tf.image.cropAndResize(), whose shapes do not depend on the box.';
+
 const ADVICE: Record<LeakCause, Advice> = {
   'dropped-result': {
     title: 'a result is never disposed',
@@ -121,6 +125,14 @@ const ADVICE: Record<LeakCause, Advice> = {
     title: 'each apply() to a symbolic tensor adds to the graph for good',
     fix: 'Apply a layer or model to tf.input() once and keep the result. For a shape alone, read outputShape.',
   },
+  'pool-growth': {
+    title: "new shapes keep adding to the GPU's free pool",
+    fix: `The backend keeps freed memory, and reuses it only for the very same shape. ${FEWER_SHAPES}`,
+  },
+  'program-growth': {
+    title: 'new shapes keep adding shader programs',
+    fix: `The backend compiles programs for each shape, and keeps them all. ${FEWER_SHAPES}`,
+  },
   'heap-growth': {
     title: 'the JavaScript heap grows while the tensors do not',
     fix:
@@ -138,12 +150,13 @@ const TO_SETTLE: Record<LeakDoubt, string> = {
   unchecked: 'Whether they are still held is not known. Run the program under `tfjs-memlab leaks`, which finds out.',
   ended: 'They are lost, but only in an early part of the run. It is a leak if that part grows with the input.',
   size: 'Inputs that are sorted by size look the same. Run a second pass over the data: a leak keeps growing.',
+  'new-shapes': 'Run it for longer: a fixed set of shapes levels off, and ever new ones do not.',
   'outside-tensors': 'Run it for longer: a cache levels off, and a leak does not.',
 };
 
-export function adviceFor({ cause, origin }: LeakFinding): Advice {
+export function adviceFor({ kind, cause, origin }: LeakFinding): Advice {
   const { title, fix } = ADVICE[cause];
-  if (!origin || cause.startsWith('tfjs-')) return { title, fix };
+  if (!origin || kind === 'gpu-pool' || cause.startsWith('tfjs-')) return { title, fix };
   const workaround =
     'The tensors are made inside a dependency. If it hands them back, or has a dispose() of its own, freeing them is ' +
     'up to you. If not, the fault is its own: wrap the call in tf.tidy(), or, if it is async, between ' +

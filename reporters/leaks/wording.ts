@@ -22,11 +22,14 @@ export function describeVerdict({ verdict, findings }: LeakReport): string {
 export function describePlace({ site, origin, kind }: LeakFinding, cwd: string | undefined): string {
   const place = site ?? origin;
   if (place) return printable(formatSite(place, cwd));
-  return kind === 'tensor' ? 'line unknown' : 'whole process';
+  return kind === 'tensor' || kind === 'gpu-pool' ? 'line unknown' : 'whole process';
 }
 
-export function describeAmount({ kind, tensors, bytes, isEstimate }: LeakFinding): string {
+export function describeAmount({ kind, cause, tensors, bytes, isEstimate, evidence }: LeakFinding): string {
   if (kind === 'tensor') return `${formatCount(tensors, 'tensor')}, ${formatBytes(bytes)}`;
+  if (cause === 'pool-growth') return `${formatBytes(bytes)} in the free pool`;
+  if (cause === 'program-growth')
+    return `${formatCount(evidence.programs ?? 0, 'shader program')}, about ${formatBytes(bytes)}`;
   return `${isEstimate ? 'about ' : ''}${formatBytes(bytes)} of ${kind === 'native' ? 'native memory' : 'JavaScript heap'}`;
 }
 
@@ -55,6 +58,10 @@ export function describeEvidence({ evidence, kind, cause, growth, tensors }: Lea
   const { sampled, checked, lost, neverReadAgain, freed, occasions } = evidence;
   const counted = COUNTED[cause];
   if (counted) return `${formatCount(occasions, counted)} counted. The size is that count times the usual size of one.`;
+  if (kind === 'gpu-pool') {
+    const programs = evidence.programs ? ` They also brought ${formatCount(evidence.programs, 'shader program')}.` : '';
+    return `It met new shapes ${formatCount(occasions, 'time')}, and had not levelled off.${cause === 'pool-growth' ? programs : ''}`;
+  }
   if (kind !== 'tensor')
     return `It rose by that much over the last ${formatCount(occasions, 'reading')}, without slowing.`;
   if (cause === 'growing-tensor') return `Its size reached a new high ${formatCount(occasions, 'time')}.`;

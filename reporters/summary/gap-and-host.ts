@@ -2,7 +2,7 @@ import { UNEXPLAINED } from '../../src/core/gap.js';
 import { type Profile, type Recording, snapshotLabelled } from '../../src/core/profile.js';
 import { gaugeOf } from '../../src/core/reading.js';
 import { bytesOf, type DeviceSnapshot } from '../../src/core/snapshot.js';
-import { formatBytes, formatChange } from '../../src/core/units.js';
+import { formatBytes, formatChange, formatCount } from '../../src/core/units.js';
 import { wrapped } from '../text/wrap.js';
 
 /** Smaller parts of the gap are left to memprofile.txt. */
@@ -31,6 +31,11 @@ function gapLine({ device, gap, allocatedBytes, tensorBytes }: DeviceSnapshot, i
 
 function deviceLines(device: string, { highest, latest }: Recording): string[] {
   const now = (name: string): number | null => gaugeOf(latest, device, name);
+  const programs = now('programs');
+  if (programs !== null) {
+    const held = `${formatBytes(now('allocated'))}, of which ${formatBytes(now('free'))} was its free pool`;
+    return [`${device}: at the end it held ${held}, and ${formatCount(programs, 'shader program')}.`];
+  }
   const [pool, total] = [gaugeOf(highest, device, 'pool'), now('cardTotal')];
   const figures = list([
     ['peak in use', gaugeOf(highest, device, 'peak')],

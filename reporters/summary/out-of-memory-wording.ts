@@ -15,6 +15,7 @@ export interface Wording {
 export const LIMIT_NAMES: Record<LimitType, string> = {
   pool: "the allocator's pool",
   wasm: 'the wasm heap',
+  gpu: "the GPU's memory",
   address: 'the address space that ulimit -v allows',
   cgroup: "the cgroup's memory limit",
   machine: "the machine's memory",

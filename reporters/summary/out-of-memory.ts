@@ -4,6 +4,7 @@ import { formatSite } from '../../src/core/source-lines.js';
 import { formatBytes, formatCount } from '../../src/core/units.js';
 import { type DrawTable, plainTable } from '../text/columns.js';
 import { wrapped } from '../text/wrap.js';
+import { gpuWordingOf } from './gpu-failure.js';
 import { type Case, LIMIT_NAMES, wordingOf } from './out-of-memory-wording.js';
 
 /** What the terminal and the page both say of a failure. */
@@ -13,6 +14,8 @@ export interface Account {
   /** Each row begins with a name and ends with its size. */
   holders: { title: string; headings: string[]; rows: string[][] } | null;
   advice: string | null;
+  /** The GPU was lost, which may have had another cause than memory. */
+  isGpuLoss?: boolean;
 }
 
 const HOLDERS = 4;
@@ -65,7 +68,7 @@ function holdersOf(profile: Profile, { failure, limitKind, cwd }: Case): Account
     formatBytes(bytes),
   ];
   const when = failure
-    ? failure.unwound
+    ? failure.unwound && limitKind !== 'gpu'
       ? ', after the error had left its scopes'
       : ''
     : ', at the last recorded peak';
@@ -88,6 +91,17 @@ export function describeOutOfMemory(profile: Profile): Account | null {
     return { title: cause, facts: [['Request', request]], holders: null, advice: null };
   }
   const found: Case = { ...outOfMemory, ...details, cwd };
+  if (found.limitKind === 'gpu') {
+    const { title, event, evidence, advice } = gpuWordingOf(found, profile);
+    const facts: Account['facts'] = [event ? ['Loss', event] : ['Request', describeRequest(found)], ['Why', evidence]];
+    return {
+      title,
+      facts,
+      holders: holdersOf(profile, found),
+      advice,
+      isGpuLoss: details.failure?.source === 'gpu-lost',
+    };
+  }
   const { title, evidence, advice } = wordingOf(found);
   const facts: Account['facts'] = [
     ['Request', describeRequest(found)],
@@ -102,11 +116,11 @@ export function describeOutOfMemory(profile: Profile): Account | null {
 export function renderOutOfMemory(profile: Profile, draw: DrawTable = plainTable): string {
   const account = describeOutOfMemory(profile);
   if (!account) return '';
-  const { title, facts, holders, advice } = account;
+  const { title, facts, holders, advice, isGpuLoss } = account;
   const cause = profile.outOfMemory?.cause;
   const indented = holders?.rows.map(([name, ...cells]) => [`  ${name}`, ...cells]) ?? [];
   return [
-    `Out of memory: ${title === cause ? cause : `${title} (${cause})`}\n`,
+    `${isGpuLoss ? 'GPU failure' : 'Out of memory'}: ${title === cause ? cause : `${title} (${cause})`}\n`,
     ...facts.map(([name, text]) => wrapped('  ', name === 'Why' ? `Why: ${text}` : text)),
     holders ? `  ${holders.title}:\n${draw(indented, 4)}` : '',
     advice === null ? '' : wrapped('  ', `Try: ${advice}`),

@@ -72,6 +72,20 @@ function processHeapParts(measured: Measured): Part[] {
   ];
 }
 
+function gpuPoolParts({ gauge, allocatedBytes, tensorBytes, onDeviceBytes }: Measured): Part[] {
+  const bytes = (name: string): number => gauge(name) ?? 0;
+  const ofTensors = allocatedBytes - bytes('free') - bytes('kernels') - bytes('earlier') - bytes('padding');
+  return [
+    ['packing and padding', bytes('padding')],
+    ['free pool', bytes('free') - bytes('freedByKernels')],
+    ["kernels' intermediates, back in the pool", bytes('freedByKernels')],
+    ["kernels' intermediates, in use", bytes('kernels')],
+    ['disposed tensors that wait for the GPU', less(ofTensors, onDeviceBytes)],
+    ['tensors from before tracking began', bytes('earlier')],
+    ['data still on the CPU', onDeviceBytes - tensorBytes],
+  ];
+}
+
 const PARTS: Record<Meter['covers'], (measured: Measured) => Part[]> = {
   // Only a pool keeps a peak of its own.
   'native-memory': (measured) => (measured.gauge('peak') === null ? processHeapParts(measured) : poolParts(measured)),
@@ -79,6 +93,7 @@ const PARTS: Record<Meter['covers'], (measured: Measured) => Part[]> = {
     elsewhere(measured),
     ['free heap and the runtime', less(measured.allocatedBytes, measured.onDeviceBytes)],
   ],
+  'gpu-pool': gpuPoolParts,
   'array-buffers': ({ allocatedBytes, tensorBytes }) => [
     ["JavaScript's own buffers", less(allocatedBytes, tensorBytes)],
   ],

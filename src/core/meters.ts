@@ -4,7 +4,7 @@ export interface Meter {
   /** Reports show it, and a capture holds it as a device's `source`, so it never changes. */
   name: string;
   /** What the reading takes in beside the tensors, which decides how the gap is split. */
-  covers: 'native-memory' | 'wasm-heap' | 'array-buffers';
+  covers: 'native-memory' | 'wasm-heap' | 'array-buffers' | 'gpu-pool';
   /** It leaves small blocks out, so it may read less than the tensors. */
   missesSmallBlocks?: true;
 }
@@ -16,6 +16,8 @@ export const METERS = {
   rss: { name: 'RSS', covers: 'native-memory' },
   wasmHeap: { name: 'wasm heap', covers: 'wasm-heap' },
   arrayBuffers: { name: 'array buffers', covers: 'array-buffers' },
+  webgl: { name: 'WebGL texture pool', covers: 'gpu-pool' },
+  webgpu: { name: 'WebGPU buffer pool', covers: 'gpu-pool' },
 } satisfies Record<string, Meter>;
 
 /** The meter that a capture names. One that this release does not know is taken to read native memory. */

@@ -9,6 +9,8 @@ export interface BackendFacts {
   wasmHeapBytes: (() => number) | null;
   /** How many handles native TensorFlow's backend holds. Absent on other backends. */
   handleCount?: () => number;
+  /** For WebGL and WebGPU, whose memory the tracker counts itself: the device, and what adds its gauges to a reading. */
+  gpuPool?: { info: DeviceInfo; addGauges(reading: Record<string, number>): void };
   /** Tensors were made before tracking began. */
   startedLate?: boolean;
 }

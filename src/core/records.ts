@@ -118,14 +118,21 @@ export interface Extent {
   shape: readonly number[];
 }
 
+export const FAILURE_SOURCES = ['native', 'array', 'wasm', 'upload', 'gpu-limit', 'gpu-lost', 'gpu-full'] as const;
+
 /** An allocation failed. The snapshot `oom` comes just before this record. */
 export interface FailureRecord {
   type: 'oom';
   /**
    * `native`: TensorFlow threw. `array`: JavaScript could not make a typed array. `wasm`: the wasm heap gave no memory.
    * `upload`: an array is about to be copied and cannot fit, so it counts only if the process goes no further.
+   * `gpu-limit`: a texture or buffer is larger than WebGL or WebGPU allows. `gpu-lost`: the context or device was lost.
+   * `gpu-full`: WebGPU reported that it was out of memory.
    */
-  source: 'native' | 'array' | 'wasm' | 'upload';
+  source: (typeof FAILURE_SOURCES)[number];
+  /** For `gpu-limit`: the largest buffer, or the texture's sides and the longest that one may be. */
+  limitBytes?: number;
+  texture?: { width: number; height: number; longest: number };
   device: string | null;
   requestedBytes: number | null;
   requestedShape: readonly number[] | null;

@@ -48,4 +48,19 @@ export const leakRecordSchemas = [
     resident: v.number(),
     allocated: v.nullable(v.number()),
   }),
+  v.object({
+    type: v.literal('pool'),
+    device: v.string(),
+    passes: count,
+    lines: v.array(
+      v.object({
+        stack: v.nullable(count),
+        growths: count,
+        marks: v.array(count),
+        last: count,
+        programs: count,
+        freeBytes: count,
+      }),
+    ),
+  }),
 ] as const;

@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { PHASES } from '../core/records.js';
+import { FAILURE_SOURCES, PHASES } from '../core/records.js';
 import { count, optionalText, reading } from './capture-fields.js';
 
 const extent = v.object({ elements: count, shape: v.array(count) });
@@ -7,7 +7,9 @@ const extent = v.object({ elements: count, shape: v.array(count) });
 export const oomRecordSchemas = [
   v.object({
     type: v.literal('oom'),
-    source: v.picklist(['native', 'array', 'wasm', 'upload']),
+    source: v.picklist(FAILURE_SOURCES),
+    limitBytes: v.exactOptional(count),
+    texture: v.exactOptional(v.object({ width: count, height: count, longest: count })),
     device: optionalText,
     requestedBytes: v.nullable(count),
     requestedShape: v.nullable(v.array(count)),

@@ -55,7 +55,7 @@ class MemoryProbe implements Probe {
       const memory = new HostMemory();
       this.#host = { memory, reader: hostReader(memory) };
     }
-    const known = facts.wasmHeapBytes ? undefined : this.#backends.get(facts.name);
+    const known = facts.wasmHeapBytes || facts.gpuPool ? undefined : this.#backends.get(facts.name);
     const memory = known ?? this.#memoryOf(facts, this.#host.memory);
     this.#backends.set(facts.name, memory);
     this.#trimmer ??= memory.trimmer ?? null;
@@ -93,6 +93,14 @@ class MemoryProbe implements Probe {
     const cpuName = isTaken ? `cpu:${name === 'cpu' ? 'js' : name}` : 'cpu';
     if (name !== 'tensorflow' && rehearsesLimit()) {
       this.#warn(`The memory limit does not hold on the ${name} backend: only native TensorFlow has a pool to limit.`);
+    }
+    if (facts.gpuPool) {
+      const { info, addGauges } = facts.gpuPool;
+      const read: GaugeReader = (reading) => {
+        addGauges(reading);
+        return 0;
+      };
+      return { devices: [info], readers: [read] };
     }
     if (wasmHeapBytes) {
       // The heap of a backend that was removed is gone.

@@ -49,7 +49,7 @@ export function assemble(engine: Engine, host: TrackerHost, onFault: (error: unk
   const nonTensors = new NonTensorGrowth({ engine, host, fastPath, origins, ledger });
   const onSample = (tensor: Tensor): void => hooks.hookReadsOf(tensor);
   const leaks = new LeakWatch({ engine, host, fastPath, origins, ledger, state, labels, ops, nonTensors, onSample });
-  const failures = new FailureWatch({ engine, host, fastPath, origins, ledger, state, steps, ops, recorder });
+  const failures = new FailureWatch({ engine, host, fastPath, origins, ledger, buffers, state, steps, ops, recorder });
   for (const listener of [recorder, leaks, failures]) addListener(listeners, listener);
 
   const handlers = new Handlers((entry) => lifetimes.read(entry));

@@ -25,8 +25,8 @@ export interface Heap {
    * The program can notice that, so only a thorough run may call it.
    */
   releaseWeakTargets(): void;
-  /** In bytes. `resident` leaves out the JavaScript heap and its buffers. */
-  read(): { objects: number; youngObjects: number; buffers: number; resident: number };
+  /** In bytes. `resident` leaves out the JavaScript heap and its buffers. A page has no such figures. */
+  read?(): { objects: number; youngObjects: number; buffers: number; resident: number };
 }
 
 /** All that the tracker needs of the platform that it runs on. */
@@ -37,6 +37,8 @@ export interface TrackerHost {
   thorough: boolean;
   /** Use the fast path for steps that repeat. */
   followsRepeats: boolean;
+  /** Give a loop of bare ops a step for each read or animation frame, as a page's needs. */
+  findsLoops?: boolean;
   /** In milliseconds, on the probe's clock. */
   now(): number;
   /** The current call stack, innermost first. The same position always gives the same object. */

@@ -165,12 +165,20 @@ export class Tracker {
     };
   }
 
-  /** Writes the last records, and takes every hook off. */
-  stop(): void {
-    this.#run(({ steps, recorder, leaks, lifetimes }) => {
+  /** Writes the last records, and goes on tracking. It is for when the end may come with no further notice. */
+  checkpoint(): void {
+    this.#run(({ steps, listeners, recorder, leaks }) => {
       steps.end();
+      listeners.finishing();
       recorder.finish();
       leaks.finish();
+    });
+  }
+
+  /** Writes the last records, and takes every hook off. */
+  stop(): void {
+    this.checkpoint();
+    this.#run(({ lifetimes }) => {
       const unseen = this.#tensorsBefore - lifetimes.adopted.tensors;
       if (unseen <= 0) return;
       const message = `Tracking began late: the figures leave out ${formatCount(unseen, 'older tensor')} that no op has used since.`;

@@ -9,6 +9,7 @@ import type { Buildup, CallFacts, MemorySample, Progress } from './evidence.js';
 import { addHeadroom } from './headroom.js';
 import { judge } from './judge.js';
 import { memoryFindings } from './memory-findings.js';
+import { poolFindings } from './pool-growth.js';
 import type { LeakFinding, LeakReport } from './report.js';
 import type { Judgement } from './rules.js';
 import type { GrowingCall, RunState } from './signs.js';
@@ -48,6 +49,7 @@ export class LeakAnalysis implements Analysis {
   readonly #calls = new Map<number, KnownCall>();
   readonly #buildups = new Map<string, Buildup & { frames: Stack }>();
   readonly #samples: MemorySample[] = [];
+  readonly #poolFindings = new Map<string, LeakFinding[]>();
   #progress: Progress = { clock: 0, steps: 0, iterations: 0 };
   #live: LiveSet | null = null;
   #ranOutOfMemory = false;
@@ -66,6 +68,11 @@ export class LeakAnalysis implements Analysis {
       }
     } else if (record.type === 'buildup') {
       this.#buildups.set(`${record.cause} ${record.stack}`, { ...record, frames: live.stack(record.stack) });
+    } else if (record.type === 'pool') {
+      this.#poolFindings.set(
+        record.device,
+        poolFindings(record, ({ stack }) => live.stack(stack)),
+      );
     } else if (record.type === 'memory') {
       this.#samples.push(record);
     } else if (record.type === 'oom') {
@@ -86,6 +93,7 @@ export class LeakAnalysis implements Analysis {
     const isLongEnough = iterations >= LEAST_ITERATIONS;
     const findings = ranked([
       ...tensorFindings(this.#flag(this.#live?.counts ?? new Map(), byRules), run),
+      ...[...this.#poolFindings.values()].flat(),
       // A dry run's tensors take no memory, so its readings are of the stand-in.
       ...(recording.run.planned ? [] : memoryFindings(memory, run)),
     ]);

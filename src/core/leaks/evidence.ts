@@ -103,8 +103,29 @@ export interface MemorySample extends Progress {
   allocated: number | null;
 }
 
+/** A line that keeps bringing new shapes to a GPU. A pass is the GPU's work up to a read or the end of a step. */
+export interface GrowingLine {
+  stack: number | null;
+  /** The passes in which it was the first to meet a new shape. */
+  growths: number;
+  /** The numbers of an even sample of those passes, from 0, and that of the latest. */
+  marks: number[];
+  last: number;
+  /** The shader programs that those passes compiled, and what the sizes that they brought now hold in the free pool. */
+  programs: number;
+  freeBytes: number;
+}
+
+/** It replaces what was said of its device before. */
+export interface PoolGrowth {
+  device: string;
+  passes: number;
+  lines: GrowingLine[];
+}
+
 export type LeakRecord =
   /** Each call replaces what was said of it before. `cleared` names the stacks of those that no longer grow. */
   | ({ type: 'growth'; sources: CallFacts[]; cleared: number[] } & Progress)
   | ({ type: 'buildup' } & Buildup)
+  | ({ type: 'pool' } & PoolGrowth)
   | ({ type: 'memory' } & MemorySample);

@@ -26,10 +26,13 @@ export type LeakCause =
   | 'native-growth'
   | 'long-scope'
   | 'symbolic-apply'
+  | 'pool-growth'
+  | 'program-growth'
   | 'heap-growth';
 
 /** What keeps a suspect from being called a leak. */
-export type LeakDoubt = 'few' | 'in-use' | 'cut-short' | 'unchecked' | 'ended' | 'size' | 'outside-tensors';
+export type LeakDoubt =
+  'few' | 'in-use' | 'cut-short' | 'unchecked' | 'ended' | 'size' | 'outside-tensors' | 'new-shapes';
 
 /** Like tensors within a finding. */
 export interface LeakedTensors {
@@ -64,13 +67,15 @@ export interface LeakEvidence {
   freed: number;
   /** The separate occasions on which it grew. */
   occasions: number;
+  /** For `gpu-pool`: the shader programs that the line's new shapes brought. */
+  programs?: number;
 }
 
 export interface LeakFinding {
   verdict: 'leak' | 'suspect';
   /** Null for a leak. */
   doubt: LeakDoubt | null;
-  kind: 'tensor' | 'native' | 'js-heap';
+  kind: 'tensor' | 'native' | 'js-heap' | 'gpu-pool';
   cause: LeakCause;
   /** All that is still undisposed from this cause, warm-up included. */
   tensors: number;

@@ -53,6 +53,8 @@ function isLeak(evidence: Evidence): boolean {
 
 export function causeOf(evidence: Evidence): OutOfMemory['cause'] {
   const { limitKind, failure, stepGrowth, othersBytes, limitBytes } = evidence;
+  // No amount of free memory makes room for one block that is over the GPU's limit.
+  if (failure?.source === 'gpu-limit') return 'too-large';
   // Tensors cannot be the cause here: they lie outside the V8 heap, and do not shorten the longest array.
   const isOfTensors = limitKind !== 'heap' && limitKind !== 'array';
   if (isOfTensors && isLeak(evidence)) return 'leak';

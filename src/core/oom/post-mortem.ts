@@ -1,8 +1,8 @@
 import type { FailureRecord } from '../records.js';
 import type { Site } from '../source-lines.js';
 
-/** What a request ran into. `array` is the longest typed array that V8 makes. */
-export type LimitType = 'pool' | 'wasm' | 'address' | 'cgroup' | 'machine' | 'heap' | 'array';
+/** What a request ran into. `array` is the longest typed array that V8 makes, and `gpu` is WebGL's or WebGPU's. */
+export type LimitType = 'pool' | 'wasm' | 'address' | 'cgroup' | 'machine' | 'heap' | 'array' | 'gpu';
 
 /** How memory stood against the limit that was met. */
 export interface Room {

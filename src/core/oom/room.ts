@@ -59,6 +59,14 @@ export function roomAt(failure: FailureRecord, reading: Reading, tensorBytes: nu
   const address = addressRoom(reading);
   const breaksAddressLimit = address !== null && (requestedBytes ?? Infinity) > (address.freeBytes ?? 0);
 
+  if (source.startsWith('gpu-')) {
+    return {
+      ...NOTHING_KNOWN,
+      limitKind: 'gpu',
+      inUseBytes: gauge('allocated'),
+      limitBytes: failure.limitBytes ?? null,
+    };
+  }
   if (source === 'wasm') {
     const limitBytes = gauge('limit');
     const freeBytes = limitBytes === null ? null : Math.max(0, limitBytes - tensorBytes);

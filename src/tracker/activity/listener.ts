@@ -47,6 +47,8 @@ export interface Listeners {
   beforePoint(kind: PointRecord['kind']): void;
   /** A step on the fast path has ended. `isWriteDue` says that the recorder is writing its totals too. */
   stepRepeated(isWriteDue: boolean): void;
+  /** The last records are about to be written. After a checkpoint, the run may yet go on. */
+  finishing(): void;
 }
 
 export type Listener = Partial<Listeners>;
@@ -80,6 +82,7 @@ export function noListeners(): Listeners {
     stepEnded: ignore,
     beforePoint: ignore,
     stepRepeated: ignore,
+    finishing: ignore,
   };
 }
 

@@ -1,4 +1,4 @@
-import { type Backend, type Engine, isNativeBackend, type Tensor } from '../../tfjs/types.js';
+import type { Backend, Engine, Tensor } from '../../tfjs/types.js';
 import type { TensorBuffer } from '../ledger/entries.js';
 import type { Ledger } from '../ledger/ledger.js';
 import type { DataIdMap } from './data-id-map.js';
@@ -54,7 +54,9 @@ export class Buffers {
   moved(dataId: object, backend: Backend): void {
     const { dataIds, ledger } = this.#parts;
     const buffer = dataIds.get(dataId);
-    if (buffer) ledger.place(buffer, this.finder(backend).device, isNativeBackend(backend));
+    if (!buffer) return;
+    const { device, uploadsLazily = false } = this.finder(backend);
+    ledger.place(buffer, device, uploadsLazily);
   }
 
   finder(backend: Backend): BufferFinder {

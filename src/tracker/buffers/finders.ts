@@ -20,6 +20,8 @@ export interface BufferFinder {
   mayViewDiffer?(isFixed: (input: TensorInfo | undefined) => boolean): boolean;
   /** What a new tensor shares cannot be told from the ops and the shapes before it. */
   readonly isUnpredictable?: boolean;
+  /** Values from JavaScript stay there until an op needs them. */
+  readonly uploadsLazily?: boolean;
   /** For data that began off its device: whether it still is, and whether that is because its array is shared. */
   isOffDevice?(dataId: object, dtype: string): boolean;
   sharesArray?(dataId: object): boolean;

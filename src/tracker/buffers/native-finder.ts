@@ -20,6 +20,7 @@ const NONE: never[] = [];
 /** The binding hides addresses, so views are told by the op that made them. */
 export class NativeFinder implements BufferFinder {
   readonly device: string;
+  readonly uploadsLazily = true;
   /** The op whose outputs are being born. A tensor that is born while `inputs` is null holds values from JavaScript. */
   readonly running: { op: string; inputs: TensorInfo[] | null } = { op: '', inputs: null };
   readonly #backend: NativeBackend;

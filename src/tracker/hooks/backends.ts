@@ -1,5 +1,7 @@
+import { isWebGlBackend, isWebGpuBackend } from '../../tfjs/gpu-backends.js';
 import { type Backend, isCpuBackend, isNativeBackend, isWasmBackend, type WasmBackend } from '../../tfjs/types.js';
 import { type BufferFinder, cpuFinder, plainFinder, wasmFinder } from '../buffers/finders.js';
+import { GpuBackendHooks } from './gpu-backend.js';
 import { nativeBackendHooks } from './native-backend.js';
 import type { HookParts } from './parts.js';
 
@@ -29,17 +31,19 @@ export class BackendHooks {
     const { host, engine, listeners, fastPath } = this.#parts;
     fastPath.catchUp();
     const name = Object.keys(engine.registry).find((key) => engine.registry[key] === backend) ?? 'unknown';
+    const gpu = isWebGlBackend(backend) || isWebGpuBackend(backend) ? new GpuBackendHooks(backend, name) : null;
     const devices = host.probe.attach({
       name,
       usesGpu: backend.isUsingGpuDevice === true,
       wasmHeapBytes: isWasmBackend(backend) ? () => backend.wasm.HEAPU8.length : null,
       handleCount: isNativeBackend(backend) ? () => backend.numDataIds() : undefined,
+      gpuPool: gpu?.facts,
       startedLate: this.#startedLate,
     });
     for (const info of devices) host.emit({ type: 'device', ...info });
     const [{ device }] = devices;
     listeners.backendStarted(backend, device);
-    return this.#hook(backend, name, device);
+    return gpu?.hook(this.#parts, this.#startedLate) ?? this.#hook(backend, name, device);
   }
 
   #hook(backend: Backend, name: string, device: string): BufferFinder {

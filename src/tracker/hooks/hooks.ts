@@ -4,9 +4,11 @@ import { hookAsyncReads } from './async-reads.js';
 import { BackendHooks } from './backends.js';
 import { ClassDiscovery } from './class-discovery.js';
 import { hookEngine } from './engine.js';
+import { hookGpuStart } from './gpu-backend.js';
 import { gradientNamer, hookGradients, type NameGradient } from './gradients.js';
 import { GraphHooks } from './graphs.js';
 import { LayerHooks } from './layers.js';
+import { hookLoops } from './loops.js';
 import { OptimizerHooks } from './optimizers.js';
 import type { HookParts } from './parts.js';
 
@@ -34,6 +36,8 @@ export class Hooks {
     const { engine, host, patches, lifetimes } = this.#parts;
     hookEngine(this.#parts);
     hookGradients(this.#parts, this.#nameGradient);
+    hookGpuStart(this.#parts);
+    if (host.findsLoops) hookLoops(this.#parts);
     if (host.callers) patches.onUndo(host.callers.start());
     for (const variable of Object.values(engine.state.registeredVariables)) lifetimes.entryOf(variable);
     this.#classes.start();

@@ -82,7 +82,7 @@ export class GcWatch {
   }
 
   isSampleDue(iterations: number): boolean {
-    return iterations >= this.#nextSampleAt;
+    return this.#heap.read !== undefined && iterations >= this.#nextSampleAt;
   }
 
   /** Forces a collection, if the run is thorough and can afford one. */
@@ -114,6 +114,7 @@ export class GcWatch {
 
   sampleMemory(now: Progress, isCollected: boolean): void {
     const { host, ledger, engine } = this.#parts;
+    if (!this.#heap.read) return;
     const { objects, youngObjects, buffers, resident } = this.#heap.read();
     const { heldBytes } = ledger;
     const allocated = nativeHeapOf(host.probe.read('exact', heldBytes));

@@ -6,13 +6,14 @@ import type { KernelCall } from '../../tfjs/types.js';
 
 export type Request = Pick<
   FailureRecord,
-  'source' | 'device' | 'requestedBytes' | 'requestedShape' | 'requestInferred'
+  'source' | 'device' | 'requestedBytes' | 'requestedShape' | 'requestInferred' | 'limitBytes' | 'texture'
 >;
 
 /** Status 8 is RESOURCE_EXHAUSTED. The others are what a GPU's copies and libraries say. */
 const NATIVE =
   /Invalid TF_Status: 8\b|Invalid TF_Status: [\s\S]*(?:Dst tensor is not initialized|_ALLOC_FAILED|OUT_OF_MEMORY)/;
 const NATIVE_REQUEST = /allocating tensor with shape\[([\d,]*)\] and type (\w+)/;
+const TEXTURE = /^Requested texture size \[(\d+)x(\d+)\] greater than WebGL maximum.*\[(\d+)x/;
 const NATIVE_TYPE_BYTES: Record<string, number> = { bool: 1, uint8: 1, half: 2, int64: 8, double: 8, complex64: 8 };
 /** A shorter length than this is invalid for some other reason than its size. */
 const LONG_ARRAY = 2 ** 30;
@@ -41,10 +42,20 @@ function resultTypeOf({ kernelName = '', inputs, attrs }: KernelCall): string {
   return String(attrs?.dtype ?? (inputs.a ?? inputs.x)?.dtype ?? 'float32');
 }
 
+/** The error gives the texture's sides, which say little of the tensor, and it may be one of a kernel's own. */
+function textureRequestOf([width = 0, height = 0, longest = 0]: number[], call: KernelCall | null): Request {
+  const requestedShape = call && resultShapeOf(call);
+  const requestedBytes = requestedShape && elementsOf(requestedShape) * bytesPerElement('float32');
+  const request = { requestedBytes, requestedShape, requestInferred: requestedShape !== null };
+  return { source: 'gpu-limit', device: null, ...request, texture: { width, height, longest } };
+}
+
 /** Null where the error is not a failed allocation. `call` is the kernel that threw it, if one did. */
 export function failedRequestOf(error: unknown, call: KernelCall | null): Request | null {
   const message = (error as Partial<Error> | null | undefined)?.message;
   if (typeof message !== 'string') return null;
+  const sides = TEXTURE.exec(message);
+  if (sides) return textureRequestOf(sides.slice(1).map(Number), call);
   const length = Number(/^Invalid typed array length: (\d[\d.e+]*)$/.exec(message)?.[1]);
   const isArray = length >= LONG_ARRAY || message === 'Array buffer allocation failed';
   if (!isArray && !NATIVE.test(message)) return null;

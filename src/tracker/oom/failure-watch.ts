@@ -6,6 +6,7 @@ import type { Listener } from '../activity/listener.js';
 import type { Ops } from '../activity/ops.js';
 import type { ActivityState } from '../activity/state.js';
 import type { Steps } from '../activity/steps.js';
+import type { Buffers } from '../buffers/buffers.js';
 import type { FastPath } from '../fast-path.js';
 import type { TrackerHost } from '../host.js';
 import type { Ledger } from '../ledger/ledger.js';
@@ -20,6 +21,7 @@ interface Parts {
   fastPath: FastPath;
   origins: Origins;
   ledger: Ledger;
+  buffers: Buffers;
   state: ActivityState;
   steps: Steps;
   ops: Ops;
@@ -42,6 +44,7 @@ export class FailureWatch implements Listener {
   /** An error passes several hooks on its way out. */
   readonly #seen = new WeakSet<object>();
   readonly #devices = new WeakMap<Backend, string>();
+  readonly #failedGpus = new Set<string>();
   #failures = 0;
   #describedAtMs = 0;
   #lastUploadBytes = 0;
@@ -97,11 +100,27 @@ export class FailureWatch implements Listener {
     this.#failed({ source: 'wasm', ...request }, { call: null });
   }
 
+  /** The running op has asked WebGPU for more than it allows, which throws nothing. */
+  refused(request: Request): void {
+    this.#failed(request, { call: null });
+  }
+
+  /** A GPU tells of its failure by an event, long after the op that met it. Only its first failure is of use. */
+  gpuFailed(source: 'gpu-lost' | 'gpu-full', device: string): void {
+    if (this.#failedGpus.has(device)) return;
+    this.#failedGpus.add(device);
+    const request = { source, device, requestedBytes: null, requestedShape: null, requestInferred: false };
+    this.#failed(request, { site: null, unwound: true });
+  }
+
   #threw(error: unknown, call: KernelCall | null, sighting: () => Sighting): void {
     if (typeof error !== 'object' || error === null || this.#seen.has(error) || this.#hasWasmFailed) return;
     const request = failedRequestOf(error, call);
     if (!request) return;
     this.#seen.add(error);
+    const { engine, buffers } = this.#parts;
+    // A backend is met at its first tensor, which may be this one.
+    if (request.source === 'gpu-limit' && engine.backendInstance) buffers.finder(engine.backendInstance);
     if (/Dst tensor/.test((error as Error).message) && this.#lastUploadBytes > 0) {
       Object.assign(request, { requestedBytes: this.#lastUploadBytes, requestedShape: null, requestInferred: true });
     }
