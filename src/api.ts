@@ -1,8 +1,15 @@
 // The public API. Programs that are not being profiled load this file too, so it loads the profiler only on demand.
+import {
+  type AssertNoLeaksOptions,
+  requireFunction,
+  requireTensor,
+  requireText,
+  runsOf,
+} from './core/api-arguments.js';
 import type { Plan } from './core/plan/plan.js';
+import type { PeakMeasurement } from './measure/measure-peak.js';
 import { activeSession, type RunResult } from './node/active-session.js';
 import { loadProfiler } from './node/load.js';
-import type { PeakMeasurement } from './node/measure/measure-peak.js';
 import type { Example, PlanModel, PlanOptions } from './node/plan/plan-model.js';
 import { inheritedSettings } from './node/settings.js';
 import type * as Profiler from './profiler.js';
@@ -13,15 +20,6 @@ export interface StartOptions {
 }
 
 const profiler = loadProfiler<typeof Profiler>;
-
-export interface AssertNoLeaksOptions {
-  /** How many times to call the function, for one that leaks on some calls only. By default, once. */
-  runs?: number;
-}
-
-function requireText(value: unknown, what: string): void {
-  if (typeof value !== 'string' || value === '') throw new TypeError(`${what} must be a string that is not empty`);
-}
 
 /** Starts profiling this process, as `--profile 1` does. Does nothing if it is being profiled already. */
 export function start({ outputDir }: StartOptions = {}): void {
@@ -44,7 +42,7 @@ export function snapshot(label: string): void {
 
 /** Gives a tensor the name that reports show for it, and returns the tensor. */
 export function nameTensor<Tensor extends { dataId: object }>(tensor: Tensor, name: string): Tensor {
-  if (typeof tensor?.dataId !== 'object') throw new TypeError('nameTensor takes a tensor, and then its name');
+  requireTensor(tensor);
   requireText(name, "A tensor's name");
   activeSession()?.nameTensor(tensor, name);
   return tensor;
@@ -61,7 +59,7 @@ export function measurePeak<Value>(work: () => Value): PeakMeasurement<Value>;
 export function measurePeak<Value>(
   work: () => Value | PromiseLike<Value>,
 ): PeakMeasurement<Value> | Promise<PeakMeasurement<Value>> {
-  if (typeof work !== 'function') throw new TypeError('measurePeak takes a function');
+  requireFunction(work, 'measurePeak');
   return profiler().measurePeak(work);
 }
 
@@ -86,8 +84,6 @@ export function assertNoLeaks<Value>(
   work: () => Value | PromiseLike<Value>,
   options?: AssertNoLeaksOptions,
 ): Value | Promise<Value> {
-  if (typeof work !== 'function') throw new TypeError('assertNoLeaks takes a function');
-  const runs = options?.runs ?? 1;
-  if (!Number.isSafeInteger(runs) || runs < 1) throw new TypeError('runs must be a whole number, 1 or more');
-  return profiler().assertNoLeaks(work, runs);
+  requireFunction(work, 'assertNoLeaks');
+  return profiler().assertNoLeaks(work, runsOf(options));
 }

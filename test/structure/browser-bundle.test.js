@@ -9,7 +9,7 @@ import { readCapture } from '../../dist/src/formats/capture-reader.js';
 import { inBrowser, openPage } from '../support/browser.js';
 import { fixtures, root } from '../support/programs.js';
 
-const FOLDERS = ['src/core', 'src/formats', 'src/saver', 'src/tfjs', 'src/tracker', 'reporters'];
+const FOLDERS = ['src/core', 'src/formats', 'src/saver', 'src/tfjs', 'src/tracker', 'src/measure', 'reporters'];
 /** The script of memprofile.html, which runs as it loads and has tests of its own. */
 const PAGE_SCRIPT = 'reporters/html/browser/';
 

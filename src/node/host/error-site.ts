@@ -1,6 +1,6 @@
 import type { Site } from '../../core/source-lines.js';
+import { isUsersFile } from './node-stacks.js';
 import { toPath } from './source-maps.js';
-import { isUsersFile } from './stack-reader.js';
 
 const FRAME_LINE = /^ +at (?:.*? \()?((?:file:|\/|[A-Za-z]:\\).*):(\d+):\d+\)?$/;
 

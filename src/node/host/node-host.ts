@@ -1,9 +1,10 @@
 import type { TrackerHost } from '../../tracker/host.js';
+import { StackReader } from '../../tracker/stacks/stack-reader.js';
 import { programModules } from '../load.js';
 import { siteInStackOf } from './error-site.js';
 import { nodeHeap } from './node-heap.js';
+import { NodeStacks } from './node-stacks.js';
 import { PromiseCallers } from './promise-callers.js';
-import { StackReader } from './stack-reader.js';
 
 const TFJS_MAIN = /[\\/]@tensorflow[\\/]tfjs(?:-core|-layers|-converter)?[\\/]dist[\\/][^\\/]+$/;
 
@@ -16,7 +17,7 @@ function loadedPackages(): object[] {
 export function nodeHost(
   parts: Pick<TrackerHost, 'emit' | 'probe' | 'onFault' | 'thorough' | 'followsRepeats'>,
 ): TrackerHost {
-  const stacks = new StackReader();
+  const stacks = new StackReader(new NodeStacks());
   return {
     ...parts,
     now: () => performance.now(),

@@ -1,7 +1,7 @@
 import { promiseHooks } from 'node:v8';
 import { type Stack, userFrameOf } from '../../core/source-lines.js';
 import type { AsyncCallers } from '../../tracker/host.js';
-import type { StackReader } from './stack-reader.js';
+import type { StackReader } from '../../tracker/stacks/stack-reader.js';
 
 /** The code that made a promise. */
 interface PromiseOrigin {
@@ -24,7 +24,7 @@ const ENOUGH_TO_RESUME = 100;
  * end at the `__awaiter` of TF.js's bundles. A normal run takes the hooks off while it has no reads left.
  */
 export class PromiseCallers implements AsyncCallers {
-  readonly #stacks: StackReader;
+  readonly #stacks: StackReader<NodeJS.CallSite>;
   readonly #isThorough: boolean;
   readonly #origins = new WeakMap<object, PromiseOrigin>();
   readonly #startMs = performance.now();
@@ -33,7 +33,7 @@ export class PromiseCallers implements AsyncCallers {
   #isWanted = false;
   #spent = 0;
 
-  constructor(stacks: StackReader, isThorough: boolean) {
+  constructor(stacks: StackReader<NodeJS.CallSite>, isThorough: boolean) {
     this.#stacks = stacks;
     this.#isThorough = isThorough;
   }

@@ -1,55 +1,32 @@
-import { NO_READINGS } from '../../core/probe.js';
+// The measurements of src/measure, on Node.
+import { AssertionError } from 'node:assert';
 import type { CaptureRecord } from '../../core/records.js';
-import { currentEngine, isSupportedEngine } from '../../tfjs/engine-watch.js';
-import { Tracker } from '../../tracker/tracker.js';
+import { assertNoLeaksOn } from '../../measure/assert-no-leaks.js';
+import { measurePeakOn, type PeakMeasurement } from '../../measure/measure-peak.js';
+import { type Platform, type ScopedTracker, startScopedTrackerOn } from '../../measure/scoped-tracker.js';
 import { nodeHost } from '../host/node-host.js';
+import { readExcerpt } from '../input/source-files.js';
 
-export interface ScopedTracker {
-  tracker: Tracker;
-  /** Stops the tracker. Throws if it met a fault, since its figures are then not to be trusted. */
-  stop(): void;
-}
+const NODE: Platform = {
+  host: nodeHost,
+  surroundings: () => ({ cwd: process.cwd(), excerptOf: (site) => readExcerpt(site, Infinity) }),
+  assertionError: (message) => new AssertionError({ message, operator: 'assertNoLeaks' }),
+};
 
-/** A tracker for the length of one API call. It writes no file, and works beside a profiled run or without one. */
 export function startScopedTracker(
   caller: string,
   thorough: boolean,
   emit: (record: CaptureRecord) => void,
 ): ScopedTracker {
-  const engine = currentEngine();
-  if (!engine) throw new Error(`${caller} needs TF.js to be loaded first`);
-  if (!isSupportedEngine(engine)) throw new Error(`${caller} needs TF.js 3.0 or later`);
-  const faults: unknown[] = [];
-  const tracker = new Tracker(
-    engine,
-    nodeHost({ emit, probe: NO_READINGS, thorough, followsRepeats: !thorough, onFault: (fault) => faults.push(fault) }),
-  );
-  const stop = (): void => {
-    tracker.stop();
-    if (faults.length > 0) throw new Error(`${caller} met a fault in the profiler`, { cause: faults[0] });
-  };
-  return { tracker, stop };
+  return startScopedTrackerOn(NODE, caller, thorough, emit);
 }
 
-export function isPromiseLike<Value>(value: Value | PromiseLike<Value>): value is PromiseLike<Value> {
-  return typeof (value as Partial<PromiseLike<Value>> | null | undefined)?.then === 'function';
-}
-
-/** Runs `work`, which may be async, and then `finish` with its result. If it fails, `abandon` runs in place of that. */
-export function afterWork<Value, Result>(
+export function measurePeak<Value>(
   work: () => Value | PromiseLike<Value>,
-  finish: (value: Value) => Result,
-  abandon: () => void,
-): Result | Promise<Result> {
-  const fail = (error: unknown): never => {
-    abandon();
-    throw error;
-  };
-  let value: Value | PromiseLike<Value>;
-  try {
-    value = work();
-  } catch (error) {
-    return fail(error);
-  }
-  return isPromiseLike(value) ? Promise.resolve(value).then(finish, fail) : finish(value);
+): PeakMeasurement<Value> | Promise<PeakMeasurement<Value>> {
+  return measurePeakOn(NODE, work);
+}
+
+export function assertNoLeaks<Value>(work: () => Value | PromiseLike<Value>, runs: number): Value | Promise<Value> {
+  return assertNoLeaksOn(NODE, work, runs);
 }

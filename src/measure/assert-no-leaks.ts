@@ -1,14 +1,12 @@
-import { AssertionError } from 'node:assert';
-import { renderFinding, type Surroundings } from '../../../reporters/leaks/text.js';
-import { LeakAnalysis } from '../../core/leaks/analysis.js';
-import type { LeakFinding } from '../../core/leaks/report.js';
-import { addCount, type KindCounts, LiveSet } from '../../core/live-set.js';
-import type { CaptureRecord } from '../../core/records.js';
-import { formatCount } from '../../core/units.js';
-import { isTensor, type Tensor } from '../../tfjs/types.js';
-import type { Survivor, Tracker } from '../../tracker/tracker.js';
-import { readExcerpt } from '../input/source-files.js';
-import { afterWork, isPromiseLike, startScopedTracker } from './scoped-tracker.js';
+import { renderFinding } from '../../reporters/leaks/text.js';
+import { LeakAnalysis } from '../core/leaks/analysis.js';
+import type { LeakFinding } from '../core/leaks/report.js';
+import { addCount, type KindCounts, LiveSet } from '../core/live-set.js';
+import type { CaptureRecord } from '../core/records.js';
+import { formatCount } from '../core/units.js';
+import { isTensor, type Tensor } from '../tfjs/types.js';
+import type { Survivor, Tracker } from '../tracker/tracker.js';
+import { afterWork, isPromiseLike, type Platform, startScopedTrackerOn } from './scoped-tracker.js';
 
 const EVIDENCE = {
   repeated: (runs: number): string =>
@@ -73,20 +71,24 @@ function repeat<Value>(
   return results;
 }
 
-function failure(findings: LeakFinding[], evidence: string, runs: number): AssertionError {
-  const around: Surroundings = { cwd: process.cwd(), excerptOf: (site) => readExcerpt(site, Infinity) };
+function failure(platform: Platform, findings: LeakFinding[], evidence: string, runs: number): Error {
+  const around = platform.surroundings();
   const tensors = findings.reduce((count, finding) => count + finding.tensors, 0);
   const sections = findings.map((finding) => renderFinding(finding, around, evidence));
   const heading = `The function leaks ${formatCount(tensors, 'tensor')} ${runs === 1 ? 'a call' : `in ${runs} calls`}.\n`;
   const message = [heading, ...sections].join('\n');
-  return Object.assign(new AssertionError({ message, operator: 'assertNoLeaks' }), { findings });
+  return Object.assign(platform.assertionError(message), { findings });
 }
 
 /** Its failure is an AssertionError, which also has the `findings` of `leaks --format json`. */
-export function assertNoLeaks<Value>(work: () => Value | PromiseLike<Value>, runs = 1): Value | Promise<Value> {
+export function assertNoLeaksOn<Value>(
+  platform: Platform,
+  work: () => Value | PromiseLike<Value>,
+  runs: number,
+): Value | Promise<Value> {
   const live = new LiveSet();
   const analysis = new LeakAnalysis();
-  const { tracker, stop } = startScopedTracker('assertNoLeaks', true, (record: CaptureRecord) => {
+  const { tracker, stop } = startScopedTrackerOn(platform, 'assertNoLeaks', true, (record: CaptureRecord) => {
     if (record.type === 'stack' || record.type === 'kind' || record.type === 'forget') live.define(record);
     analysis.observe(record, live);
   });
@@ -122,7 +124,7 @@ export function assertNoLeaks<Value>(work: () => Value | PromiseLike<Value>, run
       const findings = explain(leaked);
       const result = chooseResult(results);
       stop();
-      if (findings.length > 0) throw failure(findings, EVIDENCE[evidence](runs), runs);
+      if (findings.length > 0) throw failure(platform, findings, EVIDENCE[evidence](runs), runs);
       return result;
     };
     if (first.left.length === 0) return end(firstResults, [], 'once');

@@ -1,4 +1,4 @@
-import { afterWork, startScopedTracker } from './scoped-tracker.js';
+import { afterWork, type Platform, startScopedTrackerOn } from './scoped-tracker.js';
 
 export interface PeakMeasurement<Value> {
   /** What the function returned. */
@@ -9,10 +9,11 @@ export interface PeakMeasurement<Value> {
   retainedBytes: number;
 }
 
-export function measurePeak<Value>(
+export function measurePeakOn<Value>(
+  platform: Platform,
   work: () => Value | PromiseLike<Value>,
 ): PeakMeasurement<Value> | Promise<PeakMeasurement<Value>> {
-  const { tracker, stop } = startScopedTracker('measurePeak', false, () => {});
+  const { tracker, stop } = startScopedTrackerOn(platform, 'measurePeak', false, () => {});
   const finish = (result: Value): PeakMeasurement<Value> => {
     stop();
     const { highestRise, risenBytes } = tracker.totals();
