@@ -28,10 +28,11 @@ export function isOnPath(command) {
 }
 
 /** Installs conda-forge packages once. Returns their prefix, or null where they cannot be had. */
-export function condaPrefix(name, packages) {
+export function condaPrefix(name, packages, flags = []) {
   const prefix = path.join(toolsDir, name);
   if (existsSync(path.join(prefix, 'conda-meta', 'history'))) return prefix;
   if (!isOnPath('micromamba')) return null;
   console.error(`Installing ${packages.join(', ')} from conda-forge`);
-  return succeeds('micromamba', ['create', '-y', '-q', '-p', prefix, '-c', 'conda-forge', ...packages]) ? prefix : null;
+  const args = ['create', '-y', '-q', '-p', prefix, '-c', 'conda-forge', ...flags, ...packages];
+  return succeeds('micromamba', args) ? prefix : null;
 }
