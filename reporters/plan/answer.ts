@@ -1,24 +1,53 @@
 // The first lines of a plan: the answer, and what it rests on.
 import { CATEGORIES } from '../../src/core/categories.js';
-import type { Plan, PlanPoint } from '../../src/core/plan/plan.js';
+import { focusOf } from '../../src/core/plan/make-plan.js';
+import type { Ceiling, Plan, PlanPoint } from '../../src/core/plan/plan.js';
 import { describeSetting } from '../../src/core/plan/tracing.js';
+import { printable } from '../../src/core/printable.js';
 import { formatBytes, formatShare } from '../../src/core/units.js';
 
-/** What TensorFlow 2.9 leaves out of its pool, by the card's generation. */
-const GPU_CONTEXT = 'The card needs 0.5 to 1.5 GiB more than the pool, for the GPU context (not measured here).';
+const CEILINGS: Record<Ceiling, string> = {
+  data: "the script's data ends there",
+  program: 'the script fails above it',
+  search: 'the search ends there',
+};
 
-function headline({ memoryBytes, searched, largestBatch, largestSize, sizes }: Plan, focus: PlanPoint): string[] {
+function describeMemory({ memoryBytes, cardBytes }: Plan): string {
+  return cardBytes === null ? formatBytes(memoryBytes) : `a card of ${formatBytes(cardBytes)}`;
+}
+
+/** A search that something else ended has not found the largest that the memory holds. */
+function answerAt({ ceiling }: PlanPoint, value: number | null): string {
+  return ceiling === null ? `${value ?? 'none'}` : `at least ${value} (${CEILINGS[ceiling]})`;
+}
+
+function headline(plan: Plan, focus: PlanPoint): string {
+  const { memoryBytes, searched, largestSize, sizes, points } = plan;
   if (memoryBytes === null) {
     const where = describeSetting(focus);
-    return [`Peak${where === '' ? '' : ` at ${where}`}: ${formatBytes(focus.peakBytes)} of tensors`];
+    return `Peak${where === '' ? '' : ` at ${where}`}: ${formatBytes(focus.peakBytes)} of tensors`;
   }
-  const pool = formatBytes(memoryBytes);
-  if (!focus.fits) return [`Nothing fits in ${pool}${searched === null ? ', of what was listed' : ''}.`];
-  if (searched === 'size') return [`Largest size that fits in ${pool}: ${largestSize}`];
-  if (focus.batch === null) return [`Largest listed size that fits in ${pool}: ${focus.size}`];
-  const lead = `Largest ${searched === null ? 'listed ' : ''}batch that fits in ${pool}:`;
-  if (sizes.length === 1) return [`${lead} ${largestBatch}`];
-  return [`${lead} ${sizes.map(({ size, largestBatch: batch }) => `${batch ?? 'none'} at size ${size}`).join(', ')}`];
+  const memory = describeMemory(plan);
+  if (!focus.fits) return `Nothing fits in ${memory}${searched === null ? ', of what was listed' : ''}.`;
+  if (searched === 'size') return `Largest size that fits in ${memory}: ${answerAt(focus, largestSize)}`;
+  if (focus.batch === null) return `Largest listed size that fits in ${memory}: ${focus.size}`;
+  const answers = sizes.map(({ size, largestBatch }) => {
+    const answer = answerAt(focusOf(points.filter((point) => point.size === size)), largestBatch);
+    return sizes.length === 1 ? answer : `${answer} at size ${size}`;
+  });
+  return `Largest ${searched === null ? 'listed ' : ''}batch that fits in ${memory}: ${answers.join(', ')}`;
+}
+
+function deviceLines({ device, backend, memoryBytes, cardBytes }: Plan): string[] {
+  if (device === 'cpu') return [`This plan is for the CPU, on the ${printable(backend)} backend.`];
+  const lead = 'This plan is for a GPU, with tfjs-node-gpu.';
+  if (memoryBytes === null) return [lead];
+  return [
+    lead,
+    cardBytes === null
+      ? "A card is about 2 GiB larger than its pool, for the GPU context. --card takes a card's size."
+      : `The card's pool is ${formatBytes(memoryBytes)}, after the GPU context, if no other process uses it.`,
+  ];
 }
 
 function whatIsTooLarge(plan: Plan, focus: PlanPoint, room: number): string {
@@ -33,13 +62,17 @@ function whatIsTooLarge(plan: Plan, focus: PlanPoint, room: number): string {
 
 function marginLines(plan: Plan, focus: PlanPoint): string[] {
   const { memoryBytes } = plan;
-  if (memoryBytes === null || focus.marginBytes === null) return [];
-  const room = Math.max(0, memoryBytes - focus.marginBytes);
-  const lines = [
-    `At ${describeSetting(focus)} the tensors peak at ${formatBytes(focus.peakBytes)}, and may take ${formatBytes(room)}.`,
-    `The margin for padding and kernel scratch space is ${formatBytes(focus.marginBytes)} (${formatShare(focus.marginBytes, memoryBytes)} of the pool).`,
+  const { marginBytes, kernelBytes, workspaceBytes } = focus;
+  const kernels = kernelBytes > 0 ? [`Kernels' scratch space and layout copies add ${formatBytes(kernelBytes)}.`] : [];
+  if (memoryBytes === null || marginBytes === null) return kernels;
+  const room = Math.max(0, memoryBytes - marginBytes);
+  return [
+    `At ${describeSetting(focus)} the tensors peak at ${formatBytes(focus.peakBytes)}. The pool has room for ${formatBytes(room)}.`,
+    `The margin for padding, fragmentation and kernels is ${formatBytes(marginBytes)} (${formatShare(marginBytes, memoryBytes)} of the pool).`,
+    ...kernels.map((line) => `  ${line}`),
+    ...(workspaceBytes > 0 ? [`  It allows ${formatBytes(workspaceBytes)} for cuDNN's workspace.`] : []),
+    ...(focus.fits ? [] : [whatIsTooLarge(plan, focus, room)]),
   ];
-  return [...lines, ...(focus.fits ? [] : [whatIsTooLarge(plan, focus, room)]), GPU_CONTEXT];
 }
 
 function whatIfLines({ whatIfs: { optimizer, accumulate, precision } }: Plan, { batch }: PlanPoint): string[] {
@@ -54,6 +87,6 @@ function whatIfLines({ whatIfs: { optimizer, accumulate, precision } }: Plan, { 
 }
 
 export function renderAnswer(plan: Plan, focus: PlanPoint): string {
-  const details = [...whatIfLines(plan, focus), ...marginLines(plan, focus)].map((line) => `  ${line}`);
-  return `${[...headline(plan, focus), ...details].join('\n')}\n`;
+  const details = [...whatIfLines(plan, focus), ...marginLines(plan, focus), ...deviceLines(plan)];
+  return `${headline(plan, focus)}\n${details.map((line) => `  ${line}\n`).join('')}`;
 }

@@ -66,7 +66,7 @@ function dominant(focus: PlanPoint): string {
   const where = describeSetting(focus);
   return [
     `${where === '' ? 'The' : `At ${where} the`} peak is ${PHASE_NAMES[focus.phase]}.\n`,
-    sharesTable('layers that hold the most', focus.layers, focus.peakBytes),
+    sharesTable('what holds the most', focus.holders, focus.peakBytes),
     sharesTable('largest single tensors', focus.tensors.slice(0, 3), focus.peakBytes),
   ].join('');
 }

@@ -9,7 +9,7 @@ import { OPTIMIZERS, type Plan, type Setting, type WhatIfs } from '../core/plan/
 import type { Outcome } from '../core/plan/search.js';
 import { describeSetting, type PlanRequest } from '../core/plan/tracing.js';
 import { checkProgram, type Program } from '../node/launch/launch.js';
-import { countOf, countsOf, memoryOf, optimizerNamed } from '../node/plan/choices.js';
+import { countOf, countsOf, optimizerNamed, targetOf } from '../node/plan/choices.js';
 import { keepAnswer } from '../node/plan/kept-runs.js';
 import { Interrupted, ScriptTracer } from '../node/plan/script-tracer.js';
 import { defineCommand, textOption } from './command.js';
@@ -18,7 +18,8 @@ import { filesNamedBy, refuseToOverwrite } from './overwrite-check.js';
 import { startProgress } from './progress.js';
 
 const OPTIONS = {
-  memory: textOption("The allocator's pool, such as 8GiB. Finds the largest batch that fits"),
+  card: textOption("A card's size, such as 8GiB. Finds the largest batch that fits"),
+  memory: textOption("The same for the allocator's pool, which is smaller than its card"),
   batch: textOption('The values of {batch} to trace, such as 1,2,4'),
   size: textOption(
     "The values of {size}, an image size or a sequence length. In a saved model, of the input's open dimensions",
@@ -68,7 +69,7 @@ function scriptSubject(program: Program, options: Options, whatIfs: WhatIfs): Su
     if (options[name] !== undefined) throw new InputError(`--${name} is for a saved model, not a script`);
   }
   const uses = (placeholder: string): boolean => program.words.some((word) => word.includes(placeholder));
-  const tracer = new ScriptTracer(program, whatIfs, options['output-dir'] ?? null);
+  const tracer = new ScriptTracer(program, whatIfs, targetOf(options), options['output-dir'] ?? null);
   const subject = { title: program.words.join(' '), usesBatch: uses('{batch}'), usesSize: uses('{size}') };
   return { ...subject, fixedBatch: null, warnings: [], trace: (setting) => tracer.trace(setting) };
 }
@@ -90,12 +91,12 @@ async function modelSubject(file: string, options: Options, whatIfs: WhatIfs): P
   });
   if (fixedBatch !== null) warnings.push(`The model's input is fixed at batch ${fixedBatch}, so no other was tried.`);
   const trace = (setting: Setting): Outcome =>
-    traceModel({ ...job, outputDir: options['output-dir'] ?? null }, setting);
+    traceModel({ ...job, target: targetOf(options), outputDir: options['output-dir'] ?? null }, setting);
   return { title: `${file}, ${description}`, usesBatch: true, usesSize, fixedBatch, warnings, trace };
 }
 
 function requestOf(options: Options, { usesBatch, usesSize, fixedBatch }: Subject, whatIfs: WhatIfs): PlanRequest {
-  const memoryBytes = memoryOf(options.memory);
+  const { memoryBytes, cardBytes } = targetOf(options);
   const listed = (name: 'batch' | 'size'): number[] | undefined =>
     options[name] === undefined ? undefined : countsOf(options[name].split(','), `--${name}`);
   const [batches = fixedBatch === null ? undefined : [fixedBatch], sizes] = [listed('batch'), listed('size')];
@@ -108,10 +109,13 @@ function requestOf(options: Options, { usesBatch, usesSize, fixedBatch }: Subjec
     throw new InputError('--size has nothing to fill in: no {size} in the arguments, and no open input dimension');
   const searchesSize = usesSize && !sizes;
   if (searchesSize && (memoryBytes === null || (usesBatch && batches?.length !== 1))) {
-    throw new InputError('list the values of {size} with --size, or give --memory and one --batch to find the largest');
+    throw new InputError(
+      'list the values of {size} with --size, or give --card or --memory and one --batch to find the largest',
+    );
   }
   return {
     memoryBytes,
+    cardBytes,
     batches: usesBatch ? (batches ?? (memoryBytes === null ? DEFAULT_BATCHES : 'search')) : [null],
     sizes: searchesSize ? 'search' : (sizes ?? [null]),
     sizeStep: countOf(options['size-step'] ?? DEFAULT_SIZE_STEP, '--size-step'),

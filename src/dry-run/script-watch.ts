@@ -4,6 +4,7 @@ import { Patches } from '../tfjs/patches.js';
 import type { Tracker } from '../tracker/tracker.js';
 import { watchFacts } from './facts.js';
 import { whenModelIsMade } from './model-classes.js';
+import { PoolWatch } from './pool-watch.js';
 import { watchReads } from './read-watch.js';
 import { type FitListener, shortenFits } from './short-fit.js';
 import { SteadyWatch } from './steady-watch.js';
@@ -15,14 +16,24 @@ export interface ScriptRequest {
   mayTrain: boolean;
 }
 
+/** What the watch needs of the script's process. */
+export interface ScriptProcess {
+  cwd: string;
+  /** The script's card would take its pool bit by bit. */
+  cardPoolGrows: boolean;
+  /** Ends the program. */
+  stop(): void;
+  /** Called once, where the script is to go on though its model was not written. */
+  beforeSkippingSave(): void;
+}
+
 const MAX_NAMED_READS = 3;
 
-/** Cuts a script's run short, and watches it. `stop` ends the program. Returns a function that gives the notes so far. */
+/** Cuts a script's run short, and watches it. Returns a function that gives the notes so far. */
 export function watchScript(
   tracker: Tracker,
   request: ScriptRequest,
-  cwd: string,
-  stop: () => void,
+  { cwd, cardPoolGrows, stop, beforeSkippingSave }: ScriptProcess,
 ): () => ScriptNotes {
   const { engine } = tracker;
   // These outlast the tracker, so that made-up weights are never saved.
@@ -31,11 +42,12 @@ export function watchScript(
   const warnings = new Map<string, string>();
   const warn = (topic: string, message: string): void => void warnings.set(topic, message);
   const reads = new Set<string>();
-  const facts = watchFacts(tracker);
+  const facts = watchFacts(tracker, new PoolWatch(request.whatIfs, cardPoolGrows));
   const steady = new SteadyWatch(tracker, { stop, warn }, request.mayTrain);
   const unapplied = applyWhatIfs(tracker, patches, request.whatIfs);
   let fit: ScriptNotes['fit'] = null;
   let wasSaving = false;
+  let skippedSave = false;
 
   const listener: FitListener = {
     begin(batch, samples) {
@@ -44,14 +56,26 @@ export function watchScript(
     },
     sawUnlikeBatches: () => steady.sawUnlikeSteps(),
   };
-  const stopAtSave = (prototype: object): void =>
-    patches.replace(prototype as { save(): void }, 'save', () => () => {
-      wasSaving = true;
-      stop();
+  let hasTrained = false;
+  tracker.listen({
+    passBeginning(trains) {
+      hasTrained ||= trains;
+    },
+  });
+  const hookSave = (prototype: object): void =>
+    patches.replace(prototype as { save(): Promise<object> }, 'save', () => () => {
+      if (hasTrained || tracker.hasEnded) {
+        wasSaving = true;
+        stop();
+      }
+      if (!skippedSave) beforeSkippingSave();
+      skippedSave = true;
+      warn('save', 'The script saves before it trains. The dry run wrote no model there, and went on.');
+      return Promise.resolve({ modelArtifactsInfo: { dateSaved: new Date(), modelTopologyType: 'JSON' } });
     });
-  whenModelIsMade('graph', patches, stopAtSave);
+  whenModelIsMade('graph', patches, hookSave);
   whenModelIsMade('layers', patches, (prototype) => {
-    stopAtSave(prototype);
+    hookSave(prototype);
     shortenFits(prototype, engine, patches, listener);
   });
   watchReads(tracker, patches, (site: Site) => reads.size < MAX_NAMED_READS && reads.add(formatSite(site, cwd)));
@@ -61,6 +85,14 @@ export function watchScript(
       const message = `The script reads tensor values (${[...reads].join(', ')}). A dry run makes them up, so its branches may differ from a real run's.`;
       warn('reads', message);
     }
-    return { facts, fit, wasSaving, warnings: [...warnings.values()], missingRule: null, unapplied: unapplied() };
+    return {
+      facts,
+      fit,
+      wasSaving,
+      skippedSave,
+      warnings: [...warnings.values()],
+      missingRule: null,
+      unapplied: unapplied(),
+    };
   };
 }

@@ -1,5 +1,5 @@
 import { infer, MissingRuleError } from '../tfjs/shapes/infer.js';
-import type { Operand } from '../tfjs/shapes/operand.js';
+import type { Attrs, Operand } from '../tfjs/shapes/operand.js';
 import { valuesOf } from './hollow-arrays.js';
 import { readValues } from './made-up-values.js';
 
@@ -43,6 +43,8 @@ export class ShapeBinding {
   readonly TF_ATTR_BOOL = 3;
   readonly TF_ATTR_TYPE = 4;
   readonly TF_ATTR_SHAPE = 5;
+  /** Is told of each op, before its outputs become tensors. */
+  onOp: ((op: string, inputs: Operand[], outputs: Operand[], attrs: Attrs) => void) | null = null;
   readonly #tensors = new Map<number, Operand>();
   #lastId = 0;
 
@@ -66,7 +68,9 @@ export class ShapeBinding {
     const attrs: Record<string, unknown> = {};
     for (const { name, type, value } of opAttrs) attrs[name] = type === this.TF_ATTR_TYPE ? dtypeNamed(value) : value;
     const inputs = inputIds.map((id) => this.#tensor(id));
-    return infer(op, inputs, attrs).map((output) => ({
+    const outputs = infer(op, inputs, attrs);
+    this.onOp?.(op, inputs, outputs, attrs);
+    return outputs.map((output) => ({
       id: this.#add(output),
       shape: [...output.shape],
       dtype: DTYPE_CODES[output.dtype as keyof typeof DTYPE_CODES],

@@ -6,6 +6,11 @@ export function rehearsesLimit(): boolean {
   return /^(true|1)$/i.test(process.env.TF_CPU_ALLOCATOR_USE_BFC ?? '');
 }
 
+/** Whether a card's pool takes its memory bit by bit. */
+export function cardPoolGrows(): boolean {
+  return process.env.TF_FORCE_GPU_ALLOW_GROWTH === 'true';
+}
+
 /**
  * The environment that gives TensorFlow a GPU's allocator, BFC, on the CPU, with a pool of `bytes` rounded down to
  * whole MiB. It hides every GPU. TensorFlow reads it once, so it must be there when the program starts.

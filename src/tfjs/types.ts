@@ -22,6 +22,7 @@ export interface Variable extends Tensor {
 
 export interface Backend {
   isUsingGpuDevice?: boolean;
+  isGPUPackage?: boolean;
 }
 
 /** Its own `get` fetches absent data from another backend, so only the map inside is safe to read. */
@@ -36,7 +37,7 @@ export interface NativeOpAttr {
 
 export interface NativeBackend extends Backend {
   tensorMap: DataStorage<{ id: number; values: ArrayBufferView | Uint8Array[] | null }>;
-  binding: { tensorDataSync(id: number): unknown };
+  binding: { TF_Version: string; tensorDataSync(id: number): unknown };
   numDataIds(): number;
   getInputTensorIds(inputs: TensorInfo[]): number[];
   executeSingleOutput(op: string, attrs: NativeOpAttr[], inputs: TensorInfo[]): Tensor;

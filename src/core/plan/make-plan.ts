@@ -1,7 +1,10 @@
 import { formatBytes } from '../units.js';
-import { fitsIn, marginOf, wantedMargin } from './margin.js';
-import type { Plan, PlanPoint, SizePlan } from './plan.js';
+import { fitsIn, marginOf } from './margin.js';
+import type { Device, Plan, PlanPoint, SizePlan } from './plan.js';
 import { type Planning, type PlanRequest, traceAll } from './tracing.js';
+
+/** A float32 tensor of 2^31 elements. */
+const INT32_FLOAT_BYTES = 2 ** 33;
 
 /** The point that a report explains: the largest that fits, or else the smallest that does not, or else the largest. */
 export function focusOf(points: readonly PlanPoint[]): PlanPoint {
@@ -24,28 +27,25 @@ function splitOf(points: readonly PlanPoint[]): SizePlan['split'] {
   return { fixedBytes, perSampleBytes, batches };
 }
 
-function standingWarnings(focus: PlanPoint, backend: string, poolBytes: number | null): string[] {
-  const warnings: string[] = [];
+function standingWarnings({ largestFreedBytes }: PlanPoint, backend: string, device: Device): string[] {
   if (backend !== 'tensorflow') {
-    warnings.push(
+    return [
       `This is a plan for the ${backend} backend, which has no pool, so the margin is not calibrated for it. ` +
         "It leaves out the arrays that kernels use inside, and tfjs-node's peak differs.",
-    );
-  } else if (poolBytes !== null && focus.fits && focus.peakBytes + wantedMargin(poolBytes, focus) > poolBytes) {
-    warnings.push(
-      `One tensor of ${formatBytes(focus.largestBytes)} and ${formatBytes(focus.scratchBytes)} of scratch space are large ` +
-        'for this pool, so the margin may be too small. Confirm the answer with run --memory-limit.',
-    );
+    ];
   }
-  return warnings;
+  if (device === 'cpu' || largestFreedBytes < INT32_FLOAT_BYTES) return [];
+  return [
+    `One tensor takes ${formatBytes(largestFreedBytes)}. Many GPU kernels count elements in 32 bits, and may fail from ${formatBytes(INT32_FLOAT_BYTES)} on, whatever the memory.`,
+  ];
 }
 
 export function* makePlan(request: PlanRequest): Planning<Plan> {
-  const { memoryBytes, whatIfs } = request;
+  const { memoryBytes, cardBytes, whatIfs } = request;
   const traces = yield* traceAll(request);
   traces.sort((a, b) => (a.size ?? 0) - (b.size ?? 0) || (a.batch ?? 0) - (b.batch ?? 0));
   const points = traces.map(
-    ({ warnings: _warnings, backend: _backend, ...trace }): PlanPoint => ({
+    ({ warnings: _warnings, backend: _backend, device: _device, ...trace }): PlanPoint => ({
       ...trace,
       marginBytes: memoryBytes === null ? null : marginOf(memoryBytes, trace),
       fits: memoryBytes === null ? null : fitsIn(memoryBytes, trace),
@@ -58,11 +58,13 @@ export function* makePlan(request: PlanRequest): Planning<Plan> {
   const focus = focusOf(points);
   const searched = request.sizes === 'search' ? 'size' : request.batches === 'search' ? 'batch' : null;
   const everywhere = Math.min(...sizes.map(({ largestBatch }) => largestBatch ?? 0)) || null;
-  const backend = traces[0]?.backend ?? 'unknown';
+  const { backend = 'unknown', device = 'cpu' } = traces[0] ?? {};
   const answers = sizes.map(({ size }) => points.indexOf(focusOf(points.filter((point) => point.size === size))));
   const shown = searched === 'size' ? [points.indexOf(focus)] : answers;
   return {
     memoryBytes,
+    cardBytes,
+    device,
     largestBatch: searched === 'size' ? (focus.fits ? focus.batch : null) : everywhere,
     largestSize: searched === 'size' && focus.fits ? focus.size : null,
     searched,
@@ -73,10 +75,7 @@ export function* makePlan(request: PlanRequest): Planning<Plan> {
     estimate: whatIfs.precision === 'mixed',
     backend,
     warnings: [
-      ...new Set([
-        ...shown.flatMap((at) => traces[at]?.warnings ?? []),
-        ...standingWarnings(focus, backend, memoryBytes),
-      ]),
+      ...new Set([...shown.flatMap((at) => traces[at]?.warnings ?? []), ...standingWarnings(focus, backend, device)]),
     ],
   };
 }

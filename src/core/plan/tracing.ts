@@ -2,11 +2,10 @@
 import { InputError } from '../input-error.js';
 import { formatCount } from '../units.js';
 import { fitsIn } from './margin.js';
-import type { Setting, Trace, WhatIfs } from './plan.js';
+import type { Ceiling, Setting, Target, Trace, WhatIfs } from './plan.js';
 import { type Found, hasFailed, type Outcome, searchLargest } from './search.js';
 
-export interface PlanRequest {
-  memoryBytes: number | null;
+export interface PlanRequest extends Target {
   /** `search` needs a memory, and at most one of the two is searched. `[null]` is for an unused placeholder. */
   batches: readonly (number | null)[] | 'search';
   sizes: readonly (number | null)[] | 'search';
@@ -37,12 +36,19 @@ function* traceListed(settings: Setting[]): Planning<Trace[]> {
   return traces;
 }
 
+function ceilingOf({ ceiling }: Found): Ceiling | null {
+  if (typeof ceiling !== 'string') return ceiling && 'program';
+  return ceiling === 'cap' ? 'search' : 'data';
+}
+
 function ceilingWarning({ largest, ceiling }: Found, what: keyof Setting, next: Setting): string[] {
-  if (ceiling === null) return [];
+  if (ceiling === null || ceiling === 'cap') return [];
   if (ceiling === 'samples')
     return [`The batch is held to the ${formatCount(largest ?? 0, 'sample')} that fit trains on, not by the memory.`];
   if (ceiling === 'flat')
-    return [`The peak stops growing with the ${what}, so the search stopped there. The script may have no more data.`];
+    return [
+      `The peak stops growing with the ${what}, so no larger one could be traced. Give the script more data to find out.`,
+    ];
   return [`The ${what} is held down by the program, not by the memory: ${failureAt(next, ceiling.failure)}`];
 }
 
@@ -75,7 +81,9 @@ function* traceSearched(
     if (!hasFailed(outcome)) traces.set(extra, outcome);
   }
   if (largest === null) return [...traces.values()].slice(0, 2);
-  traces.get(largest)?.warnings.push(...ceilingWarning(turn.value, what, settingOf(largest + 1)));
+  const answer = traces.get(largest);
+  if (answer) answer.ceiling = ceilingOf(turn.value);
+  answer?.warnings.push(...ceilingWarning(turn.value, what, settingOf(largest + 1)));
   return [...traces].flatMap(([count, trace]) => (count > largest && fitsIn(poolBytes, trace) ? [] : trace));
 }
 

@@ -1,6 +1,7 @@
 // Checks the choices that the command line and the API share.
 import { InputError } from '../../core/input-error.js';
-import { OPTIMIZERS, type OptimizerName } from '../../core/plan/plan.js';
+import { poolOfCard } from '../../core/plan/card.js';
+import { OPTIMIZERS, type OptimizerName, type Target } from '../../core/plan/plan.js';
 import { parseSize } from '../../core/units.js';
 
 export function countOf(value: unknown, what: string): number {
@@ -14,11 +15,15 @@ export function countsOf(values: readonly unknown[], what: string): number[] {
   return [...new Set(values.map((value) => countOf(value, what)))];
 }
 
-export function memoryOf(memory: string | number | undefined): number | null {
-  if (memory === undefined) return null;
-  const bytes = parseSize(String(memory));
-  if (bytes === 0) throw new InputError('the memory must be more than 0');
-  return bytes;
+export function targetOf({ memory, card }: { memory?: string | number; card?: string | number }): Target {
+  if (memory !== undefined && card !== undefined) throw new InputError("give the pool's memory or the card, not both");
+  if (card !== undefined) {
+    const cardBytes = parseSize(String(card));
+    return { memoryBytes: poolOfCard(cardBytes), cardBytes };
+  }
+  const memoryBytes = memory === undefined ? null : parseSize(String(memory));
+  if (memoryBytes === 0) throw new InputError('the memory must be more than 0');
+  return { memoryBytes, cardBytes: null };
 }
 
 export function optimizerNamed(name: string): OptimizerName {

@@ -1,5 +1,5 @@
 import { InputError, messageOf } from '../../core/input-error.js';
-import type { OptimizerName, Setting, Trace, WhatIfs } from '../../core/plan/plan.js';
+import type { OptimizerName, Setting, Target, Trace, WhatIfs } from '../../core/plan/plan.js';
 import type { Outcome } from '../../core/plan/search.js';
 import { traceOf } from '../../core/plan/trace.js';
 import type { Profile } from '../../core/profile.js';
@@ -7,9 +7,11 @@ import { ProfileReducer } from '../../core/reducer.js';
 import { watchFacts } from '../../dry-run/facts.js';
 import { type Batch, type Model, outputShapes, runInference, runTraining } from '../../dry-run/model-steps.js';
 import { newOptimizer, type Updater } from '../../dry-run/optimizer-swap.js';
+import { PoolWatch } from '../../dry-run/pool-watch.js';
 import { watchReads } from '../../dry-run/read-watch.js';
 import { inSandbox } from '../../dry-run/sandbox.js';
 import { applyWhatIfs } from '../../dry-run/what-ifs.js';
+import { cardPoolGrows } from '../../probes/memory-limit.js';
 import { currentEngine } from '../../tfjs/engine-watch.js';
 import type { Engine } from '../../tfjs/types.js';
 import { activeSession } from '../active-session.js';
@@ -27,6 +29,7 @@ export interface ModelJob {
     targetsAt: ((setting: Setting) => Batch) | null;
   } | null;
   whatIfs: WhatIfs;
+  target: Target;
   outputDir: string | null;
 }
 
@@ -38,7 +41,8 @@ function inMemory(): Pick<RunOutput, 'add'> & { finish(): { profile: Profile } }
   return { add: (record) => reducer.add(record), finish: () => ({ profile: reducer.profile() }) };
 }
 
-function traceIn(engine: Engine, { model, inputsAt, training, whatIfs, outputDir }: ModelJob, setting: Setting): Trace {
+function traceIn(engine: Engine, job: ModelJob, setting: Setting): Trace {
+  const { model, inputsAt, training, whatIfs, target, outputDir } = job;
   const touched = [model, Object(training?.optimizer)];
   const inputs = inputsAt(setting);
   const outputs = training ? inSandbox(engine, touched, () => outputShapes(engine, model, inputs)) : [];
@@ -47,7 +51,7 @@ function traceIn(engine: Engine, { model, inputsAt, training, whatIfs, outputDir
     const output = settings ? new RunOutput(settings) : inMemory();
     const { tracker, stop } = startScopedTracker('plan', false, (record) => output.add(record));
     try {
-      const facts = watchFacts(tracker);
+      const facts = watchFacts(tracker, new PoolWatch(whatIfs, cardPoolGrows()));
       // The optimizer is swapped by compiling with it.
       const unapplied = applyWhatIfs(tracker, patches, { ...whatIfs, optimizer: null });
       const warnings = new Set<string>();
@@ -71,7 +75,7 @@ function traceIn(engine: Engine, { model, inputsAt, training, whatIfs, outputDir
       const refusal = unapplied();
       if (refusal) throw new InputError(refusal);
       output.add({ type: 'end', exitCode: null, signal: null, error: null });
-      const trace = traceOf(setting, output.finish().profile, facts);
+      const trace = traceOf(setting, output.finish().profile, facts, target);
       return { ...trace, warnings: [...trace.warnings, ...warnings], folder: settings?.outputDir ?? null };
     } finally {
       tracker.abort();

@@ -4,7 +4,7 @@ import { makePlan } from '../../core/plan/make-plan.js';
 import type { Plan, Setting, WhatIfs } from '../../core/plan/plan.js';
 import { type Batch, isLayersModel, type Model } from '../../dry-run/model-steps.js';
 import type { Updater } from '../../dry-run/optimizer-swap.js';
-import { countOf, countsOf, memoryOf, optimizerNamed } from './choices.js';
+import { countOf, countsOf, optimizerNamed, targetOf } from './choices.js';
 import { keepAnswer } from './kept-runs.js';
 import { type ModelJob, traceModel } from './model-tracer.js';
 
@@ -20,6 +20,8 @@ export type Example = { shape: readonly number[]; dtype?: string } | { shape: re
 export interface PlanOptions {
   /** The allocator's pool, in bytes or as `8GiB`. The plan then gives the largest batch that fits. */
   memory?: number | string;
+  /** A card's size, in place of `memory`. The pool is worked out from it. */
+  card?: number | string;
   /** The batches to trace. By default the example's, or a search where `memory` is given. */
   batch?: number | readonly number[];
   /** By default, a model is planned for training if it is compiled or a loss is given. */
@@ -75,12 +77,12 @@ export function planModel(given: object, example: Example, options: PlanOptions 
   const training = trainingOf(model, options);
   const optimizer = typeof training?.optimizer === 'string' ? training.optimizer : null;
   const whatIfs: WhatIfs = { optimizer, accumulate: countOf(options.accumulate ?? 1, 'accumulate'), precision };
-  const memoryBytes = memoryOf(options.memory);
-  const canSearch = batch === undefined && memoryBytes !== null && !((model.inputs[0]?.shape?.[0] ?? 0) > 0);
+  const target = targetOf(options);
+  const canSearch = batch === undefined && target.memoryBytes !== null && !((model.inputs[0]?.shape?.[0] ?? 0) > 0);
   const batches = canSearch ? 'search' : countsOf([batch ?? inputs[0]?.shape[0]].flat(), 'batch');
 
-  const job: ModelJob = { model, inputsAt: resized(inputs), training, whatIfs, outputDir };
-  const planning = makePlan({ memoryBytes, batches, sizes: [null], sizeStep: 1, whatIfs });
+  const job: ModelJob = { model, inputsAt: resized(inputs), training, whatIfs, target, outputDir };
+  const planning = makePlan({ ...target, batches, sizes: [null], sizeStep: 1, whatIfs });
   let turn = planning.next();
   while (!turn.done) turn = planning.next(traceModel(job, turn.value));
   if (outputDir !== null) keepAnswer(turn.value, outputDir);

@@ -1,8 +1,10 @@
 // Loaded first into every Node process and worker of a script that `tfjs-memlab plan` traces.
 import { writeFileSync } from 'node:fs';
+import path from 'node:path';
 import { threadId } from 'node:worker_threads';
 import type { ScriptNotes } from '../../core/plan/plan.js';
 import { type ScriptRequest, watchScript } from '../../dry-run/script-watch.js';
+import { cardPoolGrows } from '../../probes/memory-limit.js';
 import { currentEngine } from '../../tfjs/engine-watch.js';
 import { activeSession } from '../active-session.js';
 import { handOverToChildren } from '../handover/child-hooks.js';
@@ -16,6 +18,7 @@ import { findEscape } from './escapes.js';
 import { skipLastHandlers } from './exit-handlers.js';
 import { refuse } from './refuse.js';
 import { NOTES_VARIABLE, notesFile, REQUEST_VARIABLE } from './script-protocol.js';
+import { spareFiles } from './spare-files.js';
 
 /** A program that has run its model and then does nothing for this long, such as a server, will not end by itself. */
 const IDLE_MS = 3000;
@@ -34,7 +37,12 @@ function traceThisProcess(settings: RunSettings, request: ScriptRequest, notesFo
     stop();
   });
   joinRun(settings, (tracker) => {
-    notesSoFar = watchScript(tracker, request, process.cwd(), stop);
+    notesSoFar = watchScript(tracker, request, {
+      cwd: process.cwd(),
+      cardPoolGrows: cardPoolGrows(),
+      stop,
+      beforeSkippingSave: () => spareFiles(path.resolve(settings.outputDir)),
+    });
     let lastClock = -1;
     const stopIfIdle = (): void => {
       const { clock } = tracker.totals();

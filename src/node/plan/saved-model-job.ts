@@ -15,7 +15,7 @@ export interface SavedModelChoices {
   whatIfs: WhatIfs;
 }
 
-export interface SavedModelJob extends Omit<ModelJob, 'outputDir'> {
+export interface SavedModelJob extends Omit<ModelJob, 'outputDir' | 'target'> {
   usesSize: boolean;
   /** The only batch size that the model takes, where its input fixes one. */
   fixedBatch: number | null;

@@ -10,6 +10,12 @@ import { makeProcessDry } from './dry-process.js';
 
 const PACKAGES = ['@tensorflow/tfjs-node-gpu', '@tensorflow/tfjs-node', '@tensorflow/tfjs'];
 
+/** Marks of what Keras 3 writes: its version, its name for an input's shape, or its way to give a dtype or a connection. */
+const KERAS_3 = /"keras_version":"3\.|"batch_shape":|"DTypePolicy"|"__keras_tensor__"/;
+const KERAS_3_REFUSAL =
+  "it was saved by Keras 3, and TF.js's loadLayersModel reads only Keras 2's layout. Save it again with tf_keras " +
+  '(TF_USE_LEGACY_KERAS=1) and convert that, or convert a SavedModel from model.export() to a graph model';
+
 interface Loader {
   load(): Promise<object>;
 }
@@ -83,7 +89,9 @@ function graphWeights(file: string, { weightsManifest: groups = [] }: ModelFile)
 }
 
 async function loadLayers(tf: Tfjs, { modelTopology, trainingConfig }: ModelFile, warnings: string[]): Promise<Model> {
-  const model = await tf.loadLayersModel({ load: async () => ({ modelTopology }) });
+  const model = await tf.loadLayersModel({ load: async () => ({ modelTopology }) }).catch((error) => {
+    throw KERAS_3.test(JSON.stringify(modelTopology)) ? new InputError(KERAS_3_REFUSAL) : error;
+  });
   const training = trainingConfig ?? modelTopology?.training_config;
   try {
     if (training) Reflect.get(model, 'loadTrainingConfig').call(model, training);

@@ -2,7 +2,7 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { InputError } from '../../core/input-error.js';
-import type { ScriptNotes, Setting, Trace, WhatIfs } from '../../core/plan/plan.js';
+import type { ScriptNotes, Setting, Target, Trace, WhatIfs } from '../../core/plan/plan.js';
 import type { Outcome } from '../../core/plan/search.js';
 import { traceOf } from '../../core/plan/trace.js';
 import { type Profile, snapshotLabelled } from '../../core/profile.js';
@@ -21,6 +21,7 @@ const MAX_QUOTED = 500;
 const INTERRUPTS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'];
 /** With fewer steps than this, no pass has run with the optimizer's state in memory. */
 const STEADY_UPDATES = 2;
+const SKIPPED_SAVE = '. It had called model.save, which writes nothing in a dry run';
 
 export class Interrupted extends Error {
   readonly signal: string;
@@ -49,8 +50,8 @@ function describeEnd({ exitCode, signal }: RunEnd): string {
   return signal ? `the script was killed by ${signal}` : `the script exited with code ${exitCode}`;
 }
 
-function scriptTrace(setting: Setting, profile: Profile, notes: ScriptNotes): Trace {
-  const trace = traceOf(setting, profile, notes.facts);
+function scriptTrace(setting: Setting, profile: Profile, notes: ScriptNotes, target: Target): Trace {
+  const trace = traceOf(setting, profile, notes.facts, target);
   trace.warnings.push(...notes.warnings);
   if (notes.fit && notes.fit.batch === setting.batch && notes.fit.samples < notes.fit.batch)
     trace.samples = notes.fit.samples;
@@ -59,9 +60,7 @@ function scriptTrace(setting: Setting, profile: Profile, notes: ScriptNotes): Tr
   if (!notes.wasSaving || trace.updates >= STEADY_UPDATES) return trace;
   if (last) trace.unseenBytes = categoriesOf(last).optimizer;
   trace.warnings.push(
-    trace.updates === 0
-      ? 'The script was stopped at model.save, before it had trained. Whatever it trains later is not in this plan.'
-      : "The script was stopped at model.save after one step. Later steps peak higher, by up to the optimizer's state, which the answer allows for.",
+    "The script was stopped at model.save after one step. Later steps peak higher, by up to the optimizer's state, which the answer allows for.",
   );
   return trace;
 }
@@ -70,10 +69,12 @@ function scriptTrace(setting: Setting, profile: Profile, notes: ScriptNotes): Tr
 export class ScriptTracer {
   readonly #program: Program;
   readonly #request: ScriptRequest;
+  readonly #target: Target;
   readonly #outputDir: string | null;
   #hasTrained = false;
 
-  constructor(program: Program, whatIfs: WhatIfs, outputDir: string | null) {
+  constructor(program: Program, whatIfs: WhatIfs, target: Target, outputDir: string | null) {
+    this.#target = target;
     this.#program = program;
     this.#request = { whatIfs, mayTrain: true };
     this.#outputDir = outputDir;
@@ -93,7 +94,6 @@ export class ScriptTracer {
     const log = path.join(scratch, 'stderr');
     const end = await runDry(fillIn(this.#program, setting), settings, this.#request, scratch, log);
     if (end.signal && INTERRUPTS.includes(end.signal)) throw new Interrupted(end.signal);
-    const failed = (what: string): string => describeFailure(what, readFileSync(log, 'utf8'));
 
     const files = readdirSync(scratch)
       .filter((name) => name.endsWith('.json'))
@@ -101,13 +101,18 @@ export class ScriptTracer {
     const notesByFile = new Map(
       files.map((file): [string, ScriptNotes] => [file, JSON.parse(readFileSync(file, 'utf8'))]),
     );
+    const aside = [...notesByFile.values()].some(({ skippedSave }) => skippedSave) ? SKIPPED_SAVE : '';
+    const failed = (what: string): string => describeFailure(what, readFileSync(log, 'utf8')) + aside;
     for (const { missingRule } of notesByFile.values()) if (missingRule) throw new InputError(missingRule);
     const traces = captureFolders(settings).flatMap((folder) => {
       const profile = openProfile(folder);
       const { pid = 0, threadId = 0 } = profile.recording?.run ?? {};
       const notes = notesByFile.get(notesFile(scratch, pid, threadId));
       if (!notes || !snapshotLabelled(profile, 'exit') || !snapshotLabelled(profile, 'peak')) return [];
-      const trace = { ...scriptTrace(setting, profile, notes), folder: this.#outputDir === null ? null : folder };
+      const trace = {
+        ...scriptTrace(setting, profile, notes, this.#target),
+        folder: this.#outputDir === null ? null : folder,
+      };
       return [{ trace, notes, steps: profile.steps }];
     });
     const [main] = traces.sort((a, b) => b.trace.peakBytes - a.trace.peakBytes);

@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { marginOf } from '../../../dist/src/core/plan/margin.js';
 import { searchLargest } from '../../../dist/src/core/plan/search.js';
 
 const GIB = 2 ** 30;
+const NO_NEEDS = { kernelBytes: 0, largestFreedBytes: 0, replayedHoleBytes: 0 };
 
 function search(poolBytes, phasesAt) {
   const searching = searchLargest(poolBytes, 1);
@@ -12,7 +12,7 @@ function search(poolBytes, phasesAt) {
   for (; !turn.done; traces++) {
     const phasePeaks = { outside: 0, forward: 0, ...phasesAt(turn.value) };
     const peakBytes = Math.max(...Object.values(phasePeaks));
-    turn = searching.next({ phasePeaks, peakBytes, largestBytes: 0, scratchBytes: 0, unseenBytes: 0, samples: null });
+    turn = searching.next({ phasePeaks, peakBytes, ...NO_NEEDS, unseenBytes: 0, samples: null });
   }
   return { ...turn.value, traces };
 }
@@ -44,7 +44,14 @@ test('a peak that ignores the batch ends the search', () => {
   );
 });
 
-test('the margin is at most a fifth of a pool of 8 GiB or more', () => {
-  for (const pool of [8 * GIB, 48 * GIB])
-    assert.ok(marginOf(pool, { largestBytes: pool / 2, scratchBytes: GIB }) <= pool / 5);
+test('a peak that stops growing ends the search just where the data does', () => {
+  const property = fc.property(fc.integer({ min: 2, max: 50_000 }), fc.constantFrom(0, 1), (rows, curve) => {
+    const used = (batch) => Math.min(batch, rows);
+    const { largest, ceiling } = search(8 * GIB, (batch) => ({
+      backward: 4096 * used(batch) + curve * used(batch) ** 2,
+      update: 200,
+    }));
+    assert.deepEqual([largest, ceiling], [rows, 'flat']);
+  });
+  fc.assert(property, { seed: 1, numRuns: 300 });
 });
