@@ -42,9 +42,9 @@ export function describeRate({ per, tensors, bytes }: LeakGrowth): string {
   return `${size}${tensors === 0 ? '' : ` (${count})`} ${per === 'step' ? 'a step' : 'an iteration'}`;
 }
 
-export function describeHeadroom({ per, left, limitBytes }: LeakGrowth): string | null {
+export function describeHeadroom({ per, left, limitBytes, isHostLimit }: LeakGrowth): string | null {
   if (left === null) return null;
-  const limit = `the limit of ${formatBytes(limitBytes)}`;
+  const limit = `the ${isHostLimit ? "host's " : ''}limit of ${formatBytes(limitBytes)}`;
   return left === 0 ? `${limit} has been reached` : `about ${formatCount(left, per)} left until ${limit}`;
 }
 

@@ -1,6 +1,6 @@
 import { UNEXPLAINED } from '../../src/core/gap.js';
 import { type Profile, type Recording, snapshotLabelled } from '../../src/core/profile.js';
-import { gaugeOf } from '../../src/core/reading.js';
+import { gaugeOf, steadyPeakOf } from '../../src/core/reading.js';
 import { bytesOf, type DeviceSnapshot } from '../../src/core/snapshot.js';
 import { formatBytes, formatChange, formatCount } from '../../src/core/units.js';
 import { wrapped } from '../text/wrap.js';
@@ -38,7 +38,7 @@ function deviceLines(device: string, { highest, latest }: Recording): string[] {
   }
   const [pool, total] = [gaugeOf(highest, device, 'pool'), now('cardTotal')];
   const figures = list([
-    ['peak in use', gaugeOf(highest, device, 'peak')],
+    ['peak in use', steadyPeakOf(highest, device)],
     ['pool', pool],
     ['limit', pool === null ? null : now('limit')],
     now('context') === null ? ['this process', now('cardOwn')] : ['CUDA context', now('context')],

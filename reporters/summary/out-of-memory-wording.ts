@@ -56,7 +56,7 @@ function fragmentation({ freeBytes, largestFreeBytes, failure }: Case): Wording 
       ? 'no one piece held the request'
       : `the largest piece was ${formatBytes(largestFreeBytes)}`;
   const growth = failure?.device?.startsWith('gpu')
-    ? ' Unset TF_FORCE_GPU_ALLOW_GROWTH, so that the pool is one block.'
+    ? ' If TF_FORCE_GPU_ALLOW_GROWTH is set, unset it, so that the pool is one block.'
     : '';
   return {
     title: 'fragmentation',
@@ -95,12 +95,16 @@ function hostLimit({ limitKind, limitBytes }: Case): Wording {
   };
 }
 
-function tooLarge({ requestedBytes, limitBytes, freeBytes, limitKind }: Case): Wording {
+function tooLarge({ requestedBytes, limitBytes, freeBytes, limitKind, failure }: Case): Wording {
   let evidence = `The work did not fit in ${LIMIT_NAMES[limitKind]}.`;
-  if (requestedBytes !== null && requestedBytes > (limitBytes ?? Infinity)) {
+  if (failure?.isWorkspace) {
+    evidence = 'cuDNN had no algorithm for this convolution whose workspace fitted in what was free.';
+  } else if (requestedBytes !== null && requestedBytes > (limitBytes ?? Infinity)) {
     evidence = `This one tensor is larger than all of ${LIMIT_NAMES[limitKind]}.`;
   } else if (requestedBytes !== null && requestedBytes > (freeBytes ?? Infinity)) {
     evidence = `The request is ${formatBytes(requestedBytes - (freeBytes ?? 0))} more than was free, and no leak accounts for that.`;
+  } else if (failure?.scratchBytes) {
+    evidence = "Beside the kernel's own blocks, no piece of the pool was left that held the request.";
   } else if (requestedBytes !== null && limitKind === 'pool') {
     evidence =
       'The op needed this on top of other blocks of its own. It freed those as it failed, so they count as free above.';

@@ -24,10 +24,11 @@ const PHASE_NAMES = { forward: 'the forward pass', backward: 'the backward pass'
 
 function describeRequest({ failure, requestedBytes, site, step, limitKind, cwd }: Case): string {
   if (!failure) return limitKind === 'heap' ? 'V8 aborted the process.' : 'The kernel killed the process for memory.';
-  const { source, op, layer, phase, requestedShape, requestInferred } = failure;
+  const { source, op, layer, phase, requestedShape, requestInferred, isWorkspace } = failure;
   const size = requestedBytes === null ? 'memory (the error gives no size)' : formatBytes(requestedBytes);
   const shape = requestedShape && source !== 'upload' ? ` for a tensor of ${formatShape(requestedShape)}` : '';
-  const purpose = source === 'upload' ? ' to copy in a JavaScript array' : shape;
+  const purpose =
+    source === 'upload' ? ' to copy in a JavaScript array' : isWorkspace ? " for cuDNN's workspace" : shape;
   const when = [PHASE_NAMES[phase], step === null ? null : `step ${step}`].filter(Boolean).join(' of ');
   const where = [layer && `in layer ${layer}`, when && `in ${when}`, site && `at ${formatSite(site, cwd)}`];
   const basis = requestInferred ? ' The error gives no size in bytes, so this one is inferred.' : '';
@@ -39,12 +40,28 @@ function describeRequest({ failure, requestedBytes, site, step, limitKind, cwd }
   return `${[request, ...where.filter(Boolean)].join(', ')}.${basis}${sequel ?? ''}`;
 }
 
-function describeRoom({ failure, inUseBytes, freeBytes, largestFreeBytes, limitBytes, limitKind }: Case): string {
+function describeRoom({
+  failure,
+  inUseBytes,
+  freeBytes,
+  largestFreeBytes,
+  limitBytes,
+  limitKind,
+  othersBytes,
+  cause,
+}: Case): string {
   const largest = largestFreeBytes === null ? '' : ` (largest piece ${formatBytes(largestFreeBytes)})`;
   const free = freeBytes === null ? '' : `, free ${formatBytes(freeBytes)}${largest}`;
   const device = limitKind === 'pool' && failure?.device ? ` on ${failure.device}` : '';
   const inUse = !failure && limitKind !== 'heap' ? 'In use at the last reading' : 'In use';
-  return `${inUse} ${formatBytes(inUseBytes)}${free}, allowed ${formatBytes(limitBytes)}: ${LIMIT_NAMES[limitKind]}${device}.`;
+  const scratch = failure?.scratchBytes
+    ? ` Of what was in use, ${formatBytes(failure.scratchBytes)} was the kernel's own result and scratch space, which it freed as it failed.`
+    : '';
+  const others =
+    limitKind === 'pool' && othersBytes && cause !== 'other-process'
+      ? ` Other processes held ${formatBytes(othersBytes)} of the card.`
+      : '';
+  return `${inUse} ${formatBytes(inUseBytes)}${free}, allowed ${formatBytes(limitBytes)}: ${LIMIT_NAMES[limitKind]}${device}.${scratch}${others}`;
 }
 
 function describeRetries({ failure, failures, hasStranded }: Case): string {

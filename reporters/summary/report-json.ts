@@ -14,6 +14,7 @@ export function renderReportJson(profile: Profile, snapshot: Snapshot, views: ob
     warnings: profile.warnings,
     snapshot: { ...snapshot, devices },
     outOfMemory: profile.outOfMemory,
+    fallback: profile.recording?.devices.find(({ fallback }) => fallback)?.fallback ?? null,
     end: profile.recording?.end ?? null,
     ...views,
   });

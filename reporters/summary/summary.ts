@@ -7,6 +7,8 @@ import { shortPath } from '../../src/core/source-lines.js';
 import { formatBytes, formatCount, formatShare } from '../../src/core/units.js';
 import { renderLeakVerdict } from '../leaks/verdict.js';
 import { type DrawTable, plainTable } from '../text/columns.js';
+import { wrapped } from '../text/wrap.js';
+import { describeFallback } from './fallback.js';
 import { renderGapAndHost } from './gap-and-host.js';
 import { renderOutOfMemory } from './out-of-memory.js';
 import { renderPeakLine } from './peak-line.js';
@@ -77,7 +79,9 @@ function phaseTable(profile: Profile, { timeline }: Recording, draw: DrawTable):
 export function renderSummary(profile: Profile, draw: DrawTable = plainTable): string {
   const { recording } = profile;
   if (!recording) return '';
+  const fallbacks = recording.devices.flatMap((info) => describeFallback(info) ?? []);
   const sections = [
+    ...fallbacks.map((text) => wrapped('', text)),
     renderPeakLine(recording) + describeRun(profile, recording) + describeEnd(recording.end),
     renderOutOfMemory(profile, draw),
     categoryTable(profile, draw),

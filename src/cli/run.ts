@@ -15,7 +15,7 @@ import { listeningOf, listeningOptions } from './listening.js';
 
 function rehearsalNotice(limitBytes: number): string {
   const pool = formatBytes(limitBytes - (limitBytes % MIB));
-  return `rehearsing a pool of ${pool} with TensorFlow's BFC allocator. Any GPU is hidden, and the program runs on the CPU.`;
+  return `rehearsing a pool of ${pool} with TensorFlow's BFC allocator. Any GPU is hidden, and the program runs on the CPU. A GPU's layout copies and cuDNN's workspace are not rehearsed, so a card can need more: tfjs-memlab plan counts them.`;
 }
 
 async function startWatch(settings: RunSettings, listening: Listening): Promise<Watch> {

@@ -47,14 +47,17 @@ function poolParts(measured: Measured): Part[] {
   const { device, meter, gauge, onDeviceBytes } = measured;
   const requested = gauge('requested');
   const mark = (cause: string): string => earlierIf(gauge('mapCarried'), cause);
+  const copies = gauge('copies');
   // tfjs-node copies arrays to the last GPU, and runs its ops on the first.
-  const unowned = /^gpu:[1-9]/.test(device)
-    ? 'buffers of tensors listed on the first GPU'
-    : 'native buffers that no tensor owns';
+  const isFurtherGpu = /^gpu:[1-9]/.test(device);
+  const copied = isFurtherGpu ? 'buffers of tensors listed on the first GPU' : 'copies of int32 tensors on the host';
+  // An older capture has no gauge for the copies.
+  const unowned = isFurtherGpu && copies === null ? copied : 'native buffers that no tensor owns';
   const uncounted = meter.missesSmallBlocks ? less(onDeviceBytes, requested) : null;
   return [
     [mark('padding'), gauge('padding')],
-    [mark(unowned), less(requested, onDeviceBytes)],
+    [copied, copies],
+    [mark(unowned), less(requested, onDeviceBytes + (copies ?? 0))],
     [mark('blocks under 4 KiB, not counted'), uncounted && -uncounted],
     elsewhere(measured),
   ];

@@ -138,6 +138,10 @@ export interface FailureRecord {
   requestedShape: readonly number[] | null;
   /** The error gave no size, so the request was worked out from the kernel's inputs. */
   requestInferred: boolean;
+  /** The request was for cuDNN's workspace, and not for a tensor. */
+  isWorkspace?: true;
+  /** What the kernel had taken by then, and freed as it failed. From the allocator's peak, where that was read. */
+  scratchBytes?: number;
   op: string | null;
   layer: string | null;
   phase: Phase;

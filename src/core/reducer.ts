@@ -47,9 +47,11 @@ export class ProfileReducer {
       case 'run':
         this.#run = record;
         break;
-      case 'device':
-        this.#devices.set(record.device, { device: record.device, backend: record.backend, source: record.source });
+      case 'device': {
+        const { type: _type, ...info } = record;
+        this.#devices.set(record.device, info);
         break;
+      }
       case 'kind':
         if (!this.#devices.has(record.device)) throw new InputError(`device ${record.device} was never defined`);
         this.#live.define(record);

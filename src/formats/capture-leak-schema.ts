@@ -16,6 +16,7 @@ const call = v.object({
   variablesMade: count,
   reuseRounds: count,
   usesSinceRise: count,
+  isOnHost: v.exactOptional(v.literal(true)),
   sample: v.object({
     size: count,
     checked: count,

@@ -14,6 +14,8 @@ export const oomRecordSchemas = [
     requestedBytes: v.nullable(count),
     requestedShape: v.nullable(v.array(count)),
     requestInferred: v.boolean(),
+    isWorkspace: v.exactOptional(v.literal(true)),
+    scratchBytes: v.exactOptional(count),
     op: optionalText,
     layer: optionalText,
     phase: v.picklist(PHASES),

@@ -1,28 +1,30 @@
 // Chooses how to read the memory of native TensorFlow: its own allocator where that is proven, else the best there is.
 import { METERS } from '../core/meters.js';
 import type { BackendFacts } from '../core/probe.js';
-import type { DeviceInfo } from '../core/reading.js';
+import type { DeviceInfo, Fallback } from '../core/reading.js';
 import { attempt } from './attempt.js';
 import { loadedBinding } from './binding-watch.js';
 import { cardReader } from './card-reader.js';
 import type { GaugeReader } from './gauges.js';
 import type { HostMemory } from './host-memory.js';
+import { KernelPeaks } from './kernel-peaks.js';
 import { loadKoffi } from './koffi.js';
 import { openMallinfo, trimMalloc } from './mallinfo.js';
 import { MallocTrimmer } from './malloc-trimmer.js';
 import { rehearsesLimit } from './memory-limit.js';
 import { openNvml } from './nvml.js';
-import { poolLacksRoom, poolReader } from './pool-reader.js';
+import { gpuPoolReader, poolLacksRoom, poolReader } from './pool-reader.js';
 import { processHeapReader } from './process-heap-reader.js';
-import { type MallocOverhead, proveRoute } from './proof.js';
+import { dropProof, type MallocOverhead, proveRoute } from './proof.js';
 import { type Allocators, openAllocators, type Pool } from './tf-allocators.js';
-import { visibleCards } from './visible-cards.js';
+import { cardsNamedBy, visibleCards } from './visible-cards.js';
 
 /** How one backend's memory is read. */
 export interface BackendMemory {
   devices: [DeviceInfo, ...DeviceInfo[]];
   readers: GaugeReader[];
   lacksRoomFor?(bytes: number): boolean;
+  kernels?: KernelPeaks;
   trimmer?: MallocTrimmer | null;
 }
 
@@ -37,6 +39,7 @@ export interface Surroundings {
 interface Route extends Partial<Allocators> {
   overhead?: MallocOverhead | null;
   refusal?: string;
+  missingLibraries?: string[];
 }
 
 /** Checking the free address space means reading a file in /proc, which is worth it only before a large copy. */
@@ -46,29 +49,40 @@ function findRoute(usesGpu: boolean): Route {
   const binding = loadedBinding();
   const koffi = loadKoffi();
   if (!binding && process.platform === 'linux') return { refusal: 'its binding could not be told for sure' };
-  // The cached proof may come from another machine that shares this home folder.
-  for (const afresh of [false, true]) {
-    const proof = proveRoute(binding ?? '', afresh);
-    if (proof.refusal !== undefined) return proof;
-    if (!koffi || !binding || usesGpu !== (proof.type === 'gpu')) continue;
-    const allocators = attempt(() => openAllocators(koffi, binding, usesGpu));
-    if (allocators?.type === proof.type) return { ...allocators, overhead: proof.overhead };
+  // The cached proof may come from another machine that shares this home folder, or from before CUDA was mended.
+  for (let tries = 2; tries > 0; tries--) {
+    const proof = proveRoute(binding ?? '');
+    if (proof.refusal !== undefined || !koffi || !binding) return proof;
+    const allocators = usesGpu === (proof.type === 'gpu') && attempt(() => openAllocators(koffi, binding, usesGpu));
+    if (allocators && allocators.type === proof.type) return { ...proof, ...allocators };
+    dropProof(binding);
   }
   return { refusal: 'a child process found another allocator than this one has' };
 }
 
+/** For tfjs-node-gpu on the CPU. Null where there is no card, or the user has hidden it. */
+function fallbackOf({ missingLibraries = [] }: Route): Fallback | null {
+  const koffi = loadKoffi();
+  const nvml = koffi && openNvml(koffi);
+  const [card] = nvml ? cardsNamedBy(nvml, process.env) : [];
+  return card === undefined ? null : { card: card?.name ?? null, missingLibraries };
+}
+
 /** `pools` is absent where the allocator cannot be read. NVML is then no substitute, since it sees only the pool. */
-export function gpuMemory(backend: string, pools: Pool[] | undefined): BackendMemory {
+export function gpuMemory({ name: backend, copies }: BackendFacts, pools: Pool[] | undefined): BackendMemory {
+  // Ops run on the first GPU.
+  const kernels = pools?.[0] && new KernelPeaks(pools[0]);
   const koffi = loadKoffi();
   const nvml = koffi && openNvml(koffi);
   const cards = koffi && nvml ? visibleCards(koffi, nvml, pools?.length ?? null) : [];
   const infoOf = (at: number): DeviceInfo => ({ device: `gpu:${at}`, backend, source: pools ? METERS.bfc.name : null });
   const further = Array.from({ length: Math.max(0, (pools ?? cards).length - 1) }, (_, at) => infoOf(at + 1));
   const readers = [
-    ...(pools ?? []).map((pool, at) => poolReader(`gpu:${at}`, pool)),
+    ...(pools ?? []).map((pool, at, all) => gpuPoolReader(pool, at, all.length, copies)),
+    ...(kernels ? [kernels.readerFor('gpu:0')] : []),
     ...cards.flatMap((card, at) => (card ? [cardReader(`gpu:${at}`, card)] : [])),
   ];
-  return { devices: [infoOf(0), ...further], readers };
+  return { devices: [infoOf(0), ...further], readers, kernels };
 }
 
 function poolMemory(backend: string, pool: Pool, isMkl: boolean, { cpuName, host }: Surroundings): BackendMemory {
@@ -116,9 +130,11 @@ export function nativeMemory(facts: BackendFacts, surroundings: Surroundings): B
   const route = findRoute(facts.usesGpu);
   const hasPool = facts.usesGpu || rehearsesLimit();
   if (route.refusal && hasPool) surroundings.warn(`TensorFlow's allocator cannot be read: ${route.refusal}.`);
-  if (facts.usesGpu) return gpuMemory(facts.name, route.pools);
+  if (facts.usesGpu) return gpuMemory(facts, route.pools);
   const pool = route.pools?.[0];
-  return pool
+  const memory = pool
     ? poolMemory(facts.name, pool, route.type === 'mkl', surroundings)
     : mallocMemory(facts, route, surroundings);
+  const fallback = facts.isGpuPackage ? fallbackOf(route) : null;
+  return fallback ? { ...memory, devices: [{ ...memory.devices[0], fallback }] } : memory;
 }

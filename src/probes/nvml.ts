@@ -13,6 +13,8 @@ export interface CardUse {
 export interface Card {
   uuid: string | null;
   name: string | null;
+  /** The major and minor compute capability. */
+  capability(): [number, number] | null;
   use(): CardUse;
 }
 
@@ -84,12 +86,17 @@ function open(koffi: Koffi): Nvml | null {
     const processes = [...(listProcesses(graphics, handle) ?? []), ...(listProcesses(compute, handle) ?? [])];
     return { totalBytes: bytesOf(total), freeBytes: bytesOf(free), ...sharesOf(new Map(processes)) };
   };
+  const capabilityOf = (handle: unknown): [number, number] | null => {
+    const [major, minor] = [new Int32Array(1), new Int32Array(1)];
+    const status = call('nvmlDeviceGetCudaComputeCapability', 'void *', 'void *', 'void *')(handle, major, minor);
+    return status === SUCCESS ? [major[0] ?? 0, minor[0] ?? 0] : null;
+  };
   const cardBy = (name: string, type: string, key: unknown): Card | null => {
     const found = new BigUint64Array(1);
     if (call(name, type, 'void *')(key, found) !== SUCCESS) return null;
     const [handle] = found;
     const [uuid, model] = [textOf('nvmlDeviceGetUUID', handle), textOf('nvmlDeviceGetName', handle)];
-    return { uuid, name: model, use: () => useOf(handle) };
+    return { uuid, name: model, capability: () => attempt(() => capabilityOf(handle)), use: () => useOf(handle) };
   };
 
   const count = new Uint32Array(1);

@@ -1,3 +1,4 @@
+import type { GpuCopies } from '../core/probe.js';
 import type { GaugeReader } from './gauges.js';
 import { PacedReading } from './paced-reading.js';
 import type { Pool } from './tf-allocators.js';
@@ -23,6 +24,18 @@ export function poolReader(device: string, pool: Pool, hostLimitBytes = Infinity
     reading[peak] = stats.peakBytes;
     if (depth !== 'cheap' && stats.limitBytes !== null) reading[limit] = Math.min(stats.limitBytes, hostLimitBytes);
     return 0;
+  };
+}
+
+/** Ops run on the first GPU, so it holds the tensors. Arrays are uploaded to the last, which keeps a copy of each. */
+export function gpuPoolReader(pool: Pool, at: number, count: number, copies: GpuCopies | undefined): GaugeReader {
+  const read = poolReader(`gpu:${at}`, pool);
+  const gauge = `gpu:${at}/copies`;
+  return (reading, depth, heldBytes) => {
+    const { ofHostBytes = 0, uploadedBytes = 0 } = copies ?? {};
+    const copiedBytes = at === 0 ? ofHostBytes : at === count - 1 ? uploadedBytes : 0;
+    reading[gauge] = copiedBytes;
+    return read(reading, depth, copiedBytes + (at === 0 ? heldBytes : 0));
   };
 }
 

@@ -1,5 +1,12 @@
 import { METERS, type Meter } from '../core/meters.js';
-import { type BackendFacts, NO_READINGS, type Probe, type ReadingDepth, type TensorBytes } from '../core/probe.js';
+import {
+  type BackendFacts,
+  type KernelMeter,
+  NO_READINGS,
+  type Probe,
+  type ReadingDepth,
+  type TensorBytes,
+} from '../core/probe.js';
 import { attempt } from './attempt.js';
 import { beforeBindingLoads } from './binding-watch.js';
 import { reportFatalErrors } from './death-watch.js';
@@ -34,6 +41,7 @@ function simpleMemory(device: string, backend: string, meter: Meter, read: () =>
 
 class MemoryProbe implements Probe {
   standsUntilMs = 0;
+  kernels: KernelMeter | undefined;
   readonly #warn: (message: string) => void;
   /** By the backend's name, since a backend that is removed and started again has the same memory under it. */
   readonly #backends = new Map<string, BackendMemory>();
@@ -58,6 +66,7 @@ class MemoryProbe implements Probe {
     const known = facts.wasmHeapBytes || facts.gpuPool ? undefined : this.#backends.get(facts.name);
     const memory = known ?? this.#memoryOf(facts, this.#host.memory);
     this.#backends.set(facts.name, memory);
+    this.kernels ??= memory.kernels;
     this.#trimmer ??= memory.trimmer ?? null;
     this.#readers = [...[...this.#backends.values()].flatMap(({ readers }) => readers), this.#host.reader];
     return memory.devices;

@@ -13,6 +13,8 @@ export interface PoolStats {
 export interface Pool {
   stats(): PoolStats;
   chunkMap(): ChunkMap;
+  /** Starts the peak again from what is in use. Nothing in TensorFlow acts on it. */
+  resetPeak(): void;
 }
 
 export interface Allocators {
@@ -38,6 +40,7 @@ const RESULT_BYTES = 1024;
 function poolAt(koffi: Koffi, library: Library, allocator: bigint): Pool {
   // On x86-64, a method that returns an object takes the place for it first, and `this` second.
   const getStats = library.func('_ZN10tensorflow12BFCAllocator8GetStatsEv', 'void', ['void *', 'void *']);
+  const clearStats = library.func('_ZN10tensorflow12BFCAllocator10ClearStatsEv', 'void', ['void *']);
   const recordMap = library.func('_ZN10tensorflow12BFCAllocator15RecordMemoryMapEv', 'void', ['void *', 'void *']);
   const byteSize = library.func('_ZNK10tensorflow10MemoryDump12ByteSizeLongEv', 'size_t', ['void *']);
   const serialize = library.func('_ZNK6google8protobuf11MessageLite16SerializeToArrayEPvi', 'bool', [
@@ -60,6 +63,7 @@ function poolAt(koffi: Koffi, library: Library, allocator: bigint): Pool {
         limitBytes: hasLimit ? word(STATS.limit) : null,
       };
     },
+    resetPeak: () => void clearStats(allocator),
     chunkMap() {
       recordMap(dump, allocator);
       try {

@@ -1,5 +1,5 @@
 // What a run keeps for later ones. They work without it, so a cache that cannot be read or written is no error.
-import { readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import path from 'node:path';
 import { threadId } from 'node:worker_threads';
@@ -13,6 +13,10 @@ function fileOf(name: string): string {
 /** A missing file is empty. */
 export function readCached(name: string): string {
   return attempt(() => readFileSync(fileOf(name), 'utf8')) ?? '';
+}
+
+export function dropCached(name: string): void {
+  attempt(() => rmSync(fileOf(name)));
 }
 
 export function writeCached(name: string, text: string): void {

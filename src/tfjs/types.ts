@@ -37,7 +37,7 @@ export interface NativeOpAttr {
 
 export interface NativeBackend extends Backend {
   tensorMap: DataStorage<{ id: number; values: ArrayBufferView | Uint8Array[] | null }>;
-  binding: { TF_Version: string; tensorDataSync(id: number): unknown };
+  binding: { TF_Version?: string; tensorDataSync(id: number): unknown };
   numDataIds(): number;
   getInputTensorIds(inputs: TensorInfo[]): number[];
   executeSingleOutput(op: string, attrs: NativeOpAttr[], inputs: TensorInfo[]): Tensor;

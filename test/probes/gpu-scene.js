@@ -1,12 +1,10 @@
-// A process with two stand-in GPUs. It prints their devices, and a reading of them through the real route.
+// A process with two of TensorFlow 2.9.1's GPU allocators. It prints what the real route reads of them.
 import { createRequire } from 'node:module';
 import path from 'node:path';
 import { loadKoffi } from '../../dist/src/probes/koffi.js';
-import { gpuMemory } from '../../dist/src/probes/native-memory.js';
 import { openAllocators } from '../../dist/src/probes/tf-allocators.js';
 import { packageDir } from '../../scripts/test-tools/tensorflow-2.9.mjs';
 import { gpuStandIn } from '../../scripts/test-tools/tensorflow-gpu-stand-ins.mjs';
-import { setScene } from './nvml-scene.js';
 
 const MIB = 2 ** 20;
 const koffi = loadKoffi();
@@ -23,17 +21,7 @@ allocate(0, 100 * MIB - 4);
 library.func('void stand_in_free(int, void *)')(0, allocate(0, 200 * MIB));
 allocate(1, MIB);
 
-const own = (mebibytes) => [process.pid, mebibytes * MIB];
-const cards = [
-  { total: 1024 * MIB, used: 62 * MIB, processes: [own(62)] },
-  { total: 1024 * MIB, used: 960 * MIB, processes: [own(660), [1, 300 * MIB]] },
-];
-setScene(cards);
-const read = (pools) => {
-  const { devices, readers } = gpuMemory('tensorflow', pools);
-  const reading = {};
-  for (const reader of readers) reader(reading, 'exact', 0);
-  return { devices, reading };
-};
 const { pools } = openAllocators(koffi, binding, true);
-console.log(JSON.stringify({ beforeAny, withAllocator: read(pools), withoutAllocator: read(undefined) }));
+const [first, second] = pools.map((pool) => ({ ...pool.stats(), ...pool.chunkMap() }));
+pools[0].resetPeak();
+console.log(JSON.stringify({ beforeAny, first, second, resetPeak: pools[0].stats().peakBytes }));

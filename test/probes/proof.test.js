@@ -48,7 +48,7 @@ test('a binding that crashes the child, or is of another version, is refused', r
   process.env.XDG_CACHE_HOME = dir;
   assert.deepEqual(proveRoute(path.join(dir, 'crashes.cjs')), { refusal: 'a trial in a child process failed' });
   assert.equal(existsSync(path.join(dir, 'tfjs-memlab')), false);
-  assert.deepEqual(proveRoute(path.join(dir, 'newer.cjs')), { refusal: 'TensorFlow 2.15.0 is not 2.8 or 2.9' });
+  assert.deepEqual(proveRoute(path.join(dir, 'newer.cjs')), { refusal: 'TensorFlow 2.15.0 is not 2.6, 2.8 or 2.9' });
   delete process.env.XDG_CACHE_HOME;
 });
 

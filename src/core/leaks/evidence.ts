@@ -73,6 +73,8 @@ export interface CallFacts {
   reuseRounds: number;
   /** The reads of old tensors since the count last rose. It stops at a few. */
   usesSinceRise: number;
+  /** Most of its tensors are in JavaScript or on the host, and take nothing from their device's pool. */
+  isOnHost?: true;
   sample: Sample;
   traits: Trait[];
   /** The stack of the call that is to blame, where it is not the one that allocates. */

@@ -52,6 +52,8 @@ export interface LeakGrowth {
   /** Until the limit is reached at this rate, in the unit of `per`. Both are null where no limit is known. */
   left: number | null;
   limitBytes: number | null;
+  /** The limit is the host's, and not that of the device's pool. */
+  isHostLimit?: true;
 }
 
 export interface LeakEvidence {
@@ -91,6 +93,8 @@ export interface LeakFinding {
   stack: Stack;
   /** Where the tensors lie. Null for `native` and `js-heap`. */
   device: string | null;
+  /** They are listed on that device, but lie in JavaScript or on the host. */
+  isOnHost?: boolean;
   /** The largest few, by bytes. */
   rows: LeakedTensors[];
   growth: LeakGrowth | null;

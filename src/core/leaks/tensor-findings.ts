@@ -114,6 +114,7 @@ function findingOf(group: [FlaggedCall, ...FlaggedCall[]], run: RunState): LeakF
     causeSite: isSameSite(causeSite, site) ? null : causeSite,
     stack: chief.stack,
     device: kinds.keys().next().value?.device ?? null,
+    isOnHost: chief.facts.isOnHost ?? false,
     rows: rowsOf(kinds),
     growth: growthOf(group, run),
     evidence: evidenceOf(group),

@@ -8,14 +8,14 @@ import { roomAtDeath } from './deaths.js';
 import { leakedOf } from './leaked.js';
 import type { OutOfMemory, PostMortem, Room } from './post-mortem.js';
 import { roomAt } from './room.js';
-import { StepHistory } from './step-history.js';
+import { type Risen, StepHistory } from './step-history.js';
 
 /** A failure, and how the run stood when it came. */
 interface Failure {
   record: FailureRecord;
   reading: Reading;
   step: number | null;
-  risenBytes: number;
+  risen: Risen;
   largestWorkBytes: number;
   hasStranded: boolean;
 }
@@ -69,8 +69,8 @@ export class OomAnalysis implements Analysis {
   }
 
   #addFailure(record: FailureRecord): void {
-    const { risenBytes, largestWorkBytes } = this.#history;
-    const failure = { record, ...this.#snapshot, risenBytes, largestWorkBytes, hasStranded: this.#hasStranded };
+    const { risen, largestWorkBytes } = this.#history;
+    const failure = { record, ...this.#snapshot, risen, largestWorkBytes, hasStranded: this.#hasStranded };
     if (record.source === 'upload') {
       this.#upload = failure;
       return;
@@ -81,22 +81,30 @@ export class OomAnalysis implements Analysis {
   }
 
   #explainFailure(found: Failure, profile: MeasuredProfile, leaks: LeakReport): OutOfMemory {
-    const { record, reading, step, risenBytes, largestWorkBytes, hasStranded } = found;
+    const { record, reading, step, risen, largestWorkBytes, hasStranded } = found;
     const { type: _type, site, requestedBytes, ...failure } = record;
     const devices = snapshotLabelled(profile, 'oom')?.devices ?? [];
     const device = devices.find(({ device }) => device === failure.device) ?? devices[0];
     const { activation = 0, gradient = 0 } = device?.categories ?? {};
     const nowBytes = activation + gradient + (requestedBytes ?? 0);
     const hasGrown = largestWorkBytes > 0 && !hasStranded && nowBytes > STEP_GROWTH * largestWorkBytes;
+    const room = roomAt(record, reading, device?.tensorBytes ?? 0);
+    // What leaks on the host takes nothing from a pool.
+    const isPool = room.limitKind === 'pool';
+    // Variables that pile up before any step are a model that is being built.
+    const findings = leaks.findings.filter(
+      ({ isOnHost, cause }) => !(isPool && isOnHost) && (cause !== 'variable' || profile.steps > 0),
+    );
+    const risenBytes = risen.bytes - (isPool ? risen.offDeviceBytes : 0);
     return diagnose(
-      roomAt(record, reading, device?.tensorBytes ?? 0),
+      room,
       { requestedBytes, site },
       {
         failure,
         step,
         failures: this.#failures + Number(found === this.#upload),
         hasStranded,
-        leaked: leakedOf(leaks, device ? [device] : [], risenBytes),
+        leaked: leakedOf(findings, device ? [device] : [], risenBytes),
         stepGrowth: hasGrown ? { beforeBytes: largestWorkBytes, nowBytes } : null,
       },
     );
@@ -104,7 +112,13 @@ export class OomAnalysis implements Analysis {
 
   #explainDeath(room: Room, profile: MeasuredProfile, leaks: LeakReport): OutOfMemory {
     // What leaks on a card takes none of the host's memory.
-    const devices = snapshotLabelled(profile, 'peak')?.devices.filter(({ device }) => !device.startsWith('gpu')) ?? [];
+    const isCard = (device: string | null): boolean => device?.startsWith('gpu') ?? false;
+    const findings = leaks.findings.filter(({ device, isOnHost }) => isOnHost || !isCard(device));
+    const devices = (snapshotLabelled(profile, 'peak')?.devices ?? []).map((snapshot) =>
+      isCard(snapshot.device) ? { ...snapshot, allocatedBytes: null } : snapshot,
+    );
+    const { bytes, offDeviceBytes } = this.#history.risen;
+    const risenBytes = devices.some(({ device }) => isCard(device)) ? offDeviceBytes : bytes;
     return diagnose(
       room,
       { requestedBytes: null, site: null },
@@ -113,7 +127,7 @@ export class OomAnalysis implements Analysis {
         step: null,
         failures: this.#failures,
         hasStranded: false,
-        leaked: leakedOf(leaks, devices, this.#history.risenBytes),
+        leaked: leakedOf(findings, devices, risenBytes),
         stepGrowth: null,
       },
     );

@@ -2,7 +2,7 @@
 import { MIB } from '../units.js';
 import type { OutOfMemory, PostMortem, Room } from './post-mortem.js';
 
-export interface Evidence extends Room, Pick<PostMortem, 'failure' | 'leaked' | 'stepGrowth'> {
+export interface Evidence extends Room, Pick<PostMortem, 'failure' | 'step' | 'leaked' | 'stepGrowth'> {
   requestedBytes: number | null;
 }
 
@@ -10,6 +10,10 @@ export interface Evidence extends Room, Pick<PostMortem, 'failure' | 'leaked' | 
 const WASM_RUNTIME_BYTES = 32 * MIB;
 const NEARLY_FULL = 0.05;
 const KERNEL_BLOCKS = 4;
+/** Of the room that the process had. The least that others must hold to be blamed, by how much of the work is known. */
+const OTHERS_SHARE = { early: 1 / 3, nearPeak: 1 / 10, known: 0 };
+/** The second step is the first with the optimizer's state, so only the third repeats work that has fitted. */
+const FIRST_REPEATED_STEP = 3;
 
 /** How many more free bytes the request needed. Where enough seemed free, it is the whole request, which is sure to do. */
 function missingBytesOf({ requestedBytes, freeBytes }: Evidence): number | null {
@@ -27,15 +31,17 @@ function wasShort({ limitKind, requestedBytes, freeBytes }: Evidence): boolean {
   return (requestedBytes ?? Infinity) * (limitKind === 'pool' ? KERNEL_BLOCKS : 1) > (freeBytes ?? 0);
 }
 
-function isFragmented({ limitKind, requestedBytes, freeBytes, largestFreeBytes }: Evidence): boolean {
+function isFragmented({ limitKind, requestedBytes, freeBytes, largestFreeBytes, failure }: Evidence): boolean {
   if (requestedBytes === null || freeBytes === null) return false;
+  // A kernel that is midway through its blocks may need another like this one.
+  if (failure?.scratchBytes) return 2 * requestedBytes <= freeBytes;
   if (limitKind === 'wasm') return requestedBytes <= freeBytes - WASM_RUNTIME_BYTES;
   return largestFreeBytes !== null && requestedBytes <= freeBytes && requestedBytes > largestFreeBytes;
 }
 
 function isTooLarge(evidence: Evidence): boolean {
   const { limitKind, failure, requestedBytes, freeBytes, limitBytes } = evidence;
-  if (limitKind === 'wasm') return true;
+  if (limitKind === 'wasm' || failure?.isWorkspace) return true;
   if (requestedBytes !== null)
     return freeBytes === null ? requestedBytes > (limitBytes ?? Infinity) : wasShort(evidence);
   // The system refused the memory, or killed for it, with no lower limit in the way.
@@ -51,8 +57,17 @@ function isLeak(evidence: Evidence): boolean {
   return isInLoop || (leaked.isProven && !isFragmented(evidence));
 }
 
+/** That others hold what this request lacked is not enough: the rest of the work must fit in what they hold too. */
+function isOtherProcess(evidence: Evidence): boolean {
+  const { failure, step, othersBytes, limitBytes } = evidence;
+  if (!wasShort(evidence) || !wouldCover(othersBytes, evidence, limitBytes)) return false;
+  const isNearPeak = failure?.phase === 'backward' || failure?.phase === 'update';
+  const stage = (step ?? 0) >= FIRST_REPEATED_STEP ? 'known' : isNearPeak ? 'nearPeak' : 'early';
+  return (othersBytes ?? 0) >= OTHERS_SHARE[stage] * (limitBytes ?? 0);
+}
+
 export function causeOf(evidence: Evidence): OutOfMemory['cause'] {
-  const { limitKind, failure, stepGrowth, othersBytes, limitBytes } = evidence;
+  const { limitKind, failure, stepGrowth } = evidence;
   // No amount of free memory makes room for one block that is over the GPU's limit.
   if (failure?.source === 'gpu-limit') return 'too-large';
   // Tensors cannot be the cause here: they lie outside the V8 heap, and do not shorten the longest array.
@@ -61,7 +76,7 @@ export function causeOf(evidence: Evidence): OutOfMemory['cause'] {
   const growth = failure?.growth;
   if (growth && (growth.now.elements > growth.before.elements || stepGrowth)) return 'larger-input';
   if (isFragmented(evidence)) return 'fragmentation';
-  if (wasShort(evidence) && wouldCover(othersBytes, evidence, limitBytes)) return 'other-process';
+  if (isOtherProcess(evidence)) return 'other-process';
   if (!isOfTensors || limitKind === 'address' || limitKind === 'cgroup') return 'host-limit';
   return isTooLarge(evidence) ? 'too-large' : 'unknown';
 }

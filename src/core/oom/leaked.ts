@@ -1,4 +1,4 @@
-import type { LeakFinding, LeakReport } from '../leaks/report.js';
+import type { LeakFinding } from '../leaks/report.js';
 import { bytesOf, type DeviceSnapshot, tensorsOf } from '../snapshot.js';
 import type { Leaked } from './post-mortem.js';
 
@@ -11,12 +11,16 @@ function pilesUp({ kind, verdict, doubt, evidence, tensors }: LeakFinding): bool
  * The leaked part of the tensors on `devices`. The findings are of the run's end, so they may hold more.
  * `risenBytes` is what the last steps left behind: it shows a leak that ended the run too soon to be judged.
  */
-export function leakedOf(leaks: LeakReport, devices: readonly DeviceSnapshot[], risenBytes: number): Leaked | null {
+export function leakedOf(
+  findings: readonly LeakFinding[],
+  devices: readonly DeviceSnapshot[],
+  risenBytes: number,
+): Leaked | null {
   const rows = tensorsOf({ devices });
   if (rows.length === 0) return null;
   // On the cpu backend the garbage collector frees what the program has lost, so a leak may hold less than its size.
   const heldBytes = devices.reduce((sum, { allocatedBytes }) => sum + (allocatedBytes ?? Infinity), 0);
-  const parts = leaks.findings.filter(pilesUp).map(({ bytes, site, verdict, growth, evidence }) => {
+  const parts = findings.filter(pilesUp).map(({ bytes, site, verdict, growth, evidence }) => {
     const atLine = rows.filter((row) => row.site?.file === site?.file && row.site?.line === site?.line);
     const isOngoing = growth?.per === 'step' || evidence.lost > 0;
     return { bytes: Math.min(bytes, bytesOf(atLine)), site, isProven: verdict === 'leak', isOngoing };

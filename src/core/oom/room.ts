@@ -52,6 +52,14 @@ function poolRoom(gauge: Gauge): Room {
   return { ...room, freeBytes: pool - inUseBytes + growth, largestFreeBytes };
 }
 
+/** The reading came after the kernel had freed its own blocks, so it says nothing of the pieces that were free. */
+function withScratch(room: Room, scratchBytes: number): Room {
+  const { inUseBytes, freeBytes } = room;
+  if (scratchBytes === 0 || inUseBytes === null || freeBytes === null) return room;
+  const rest = Math.max(0, freeBytes - scratchBytes);
+  return { ...room, inUseBytes: inUseBytes + scratchBytes, freeBytes: rest, largestFreeBytes: null };
+}
+
 /** `tensorBytes` stands for what is in use in a wasm heap, whose size says only what it once held. */
 export function roomAt(failure: FailureRecord, reading: Reading, tensorBytes: number): Room {
   const { source, device, requestedBytes } = failure;
@@ -73,7 +81,7 @@ export function roomAt(failure: FailureRecord, reading: Reading, tensorBytes: nu
     return { ...NOTHING_KNOWN, limitKind: 'wasm', inUseBytes: tensorBytes, limitBytes, freeBytes };
   }
   if (source !== 'array' && (gauge('peak') !== null || device?.startsWith('gpu'))) {
-    const room = poolRoom(gauge);
+    const room = withScratch(poolRoom(gauge), failure.scratchBytes ?? 0);
     // The pool was still under its limit, so it was the system that refused the memory.
     const couldGrow = requestedBytes !== null && requestedBytes <= (room.largestFreeBytes ?? 0);
     return couldGrow && breaksAddressLimit && !device?.startsWith('gpu') ? address : room;

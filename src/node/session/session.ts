@@ -1,5 +1,6 @@
 import util from 'node:util';
 import type * as ExitSummary from '../../../reporters/summary/exit-summary.js';
+import { describeFallback } from '../../../reporters/summary/fallback.js';
 import { messageOf } from '../../core/input-error.js';
 import type { CaptureRecord, RunEnd } from '../../core/records.js';
 import { createProbe } from '../../probes/probe.js';
@@ -158,6 +159,9 @@ class Session implements ActiveSession {
     }
     if (record.type === 'device' && record.backend === 'tensorflow' && !('isNullOrUndefined' in util))
       say(NODE_TOO_NEW);
+    // The summary says so too, but only after hours on the CPU.
+    const fallback = record.type === 'device' && describeFallback(record);
+    if (fallback) say(fallback);
     if (!this.#output) {
       this.#output = new RunOutput(this.#settings);
       for (const early of this.#earlyRecords.splice(0)) this.#output.add(early);

@@ -4,11 +4,14 @@ import { TensorBuffer } from '../ledger/entries.js';
 import type { Ledger } from '../ledger/ledger.js';
 import type { DataIdMap } from './data-id-map.js';
 import { type BufferFinder, stringBytes } from './finders.js';
+import type { GpuPlacement } from './gpu-placement.js';
 
 interface Parts {
   engine: Engine;
   ledger: Ledger;
   dataIds: DataIdMap;
+  /** Only where the backend has a GPU. */
+  placement: GpuPlacement | undefined;
   /** Called before TensorFlow is given an array. Says whether it will use the array where it lies, with no copy. */
   beforeUpload(values: ArrayBufferView): boolean;
 }
@@ -25,7 +28,6 @@ export class NativeFinder implements BufferFinder {
   readonly running: { op: string; inputs: TensorInfo[] | null } = { op: '', inputs: null };
   readonly #backend: NativeBackend;
   readonly #parts: Parts;
-  readonly #usesGpu: boolean;
   readonly #sharedArrays = new WeakSet<object>();
   /** Of the latest op whose rule reads them. */
   #attrs: NativeOpAttr[] = NONE;
@@ -35,7 +37,6 @@ export class NativeFinder implements BufferFinder {
     this.device = device;
     this.#backend = backend;
     this.#parts = parts;
-    this.#usesGpu = backend.isUsingGpuDevice === true;
   }
 
   find(tensor: Tensor, isNew: boolean): TensorBuffer {
@@ -51,7 +52,7 @@ export class NativeFinder implements BufferFinder {
     // Outside a kernel it may also be a SavedModel's output.
     const isSure = isNew && (isOutput || this.#parts.engine.state.kernelDepth > 0);
     const isInJavaScript = isSure ? !isOutput : this.#valuesOf(tensor.dataId) !== null;
-    buffer.offDevice = isInJavaScript || this.#staysOnHost(dtype);
+    buffer.offDevice = isInJavaScript || (isOutput && isNew ? this.#isOpOnHost() : this.#isOnHost(tensor));
     buffer.mayBeShared = isInJavaScript && buffer.bytes >= SMALLEST_WATCHED_UPLOAD;
     return buffer;
   }
@@ -60,7 +61,8 @@ export class NativeFinder implements BufferFinder {
     const { op, inputs } = this.running;
     const input = inputs?.[0];
     const rule = input && VIEW_RULES.get(op);
-    if (!rule || tensor.size === 0) return null;
+    // An op on the host views the host's copy of an input that lies on the GPU, and the other way round.
+    if (!rule || tensor.size === 0 || this.#isOnHost(input) !== this.#isOpOnHost()) return null;
     return rule(input, tensor, { inputs, attrs: this.#attrs, indices: this.#indices }) ? input : null;
   }
 
@@ -70,7 +72,7 @@ export class NativeFinder implements BufferFinder {
   }
 
   isOffDevice(dataId: object, dtype: string): boolean {
-    return this.#staysOnHost(dtype) || this.#valuesOf(dataId) !== null || this.sharesArray(dataId);
+    return this.#isOnHost({ dataId, dtype }) || this.#valuesOf(dataId) !== null || this.sharesArray(dataId);
   }
 
   sharesArray(dataId: object): boolean {
@@ -91,17 +93,23 @@ export class NativeFinder implements BufferFinder {
    */
   noteUse(input: TensorInfo): boolean {
     const buffer = this.#bufferOf(input);
-    if (!buffer?.offDevice || buffer.isShared || this.#staysOnHost(input.dtype)) return false;
+    if (!buffer?.offDevice || buffer.isShared) return false;
+    const { placement } = this.#parts;
+    if (placement?.isOnHost(input)) {
+      buffer.hasCopyOnGpu ||= placement.hasCopyOnGpu(input.dataId) && buffer.first === buffer.last;
+      return false;
+    }
     const isWatched = buffer.bytes >= SMALLEST_WATCHED_UPLOAD;
     if (isWatched) buffer.isShared = this.noteSharing(input);
-    const isCopied = !isWatched || (!buffer.isShared && this.#valuesOf(input.dataId) !== null);
+    const isCopied =
+      !isWatched || placement !== undefined || (!buffer.isShared && this.#valuesOf(input.dataId) !== null);
     if (isCopied) this.#parts.ledger.place(buffer, this.device, false);
     return isWatched;
   }
 
   /** The part of `noteUse` that needs no ledger. An array that TensorFlow shares stays JavaScript's. */
   noteSharing({ dataId, dtype }: TensorInfo): boolean {
-    const values = dataId && !this.#staysOnHost(dtype) ? this.#valuesOf(dataId) : null;
+    const values = dataId && !this.#isOnHost({ dataId, dtype }) ? this.#valuesOf(dataId) : null;
     if (!ArrayBuffer.isView(values) || values.byteLength < SMALLEST_WATCHED_UPLOAD) return false;
     const isShared = this.#parts.beforeUpload(values);
     if (isShared) this.#sharedArrays.add(dataId);
@@ -113,8 +121,12 @@ export class NativeFinder implements BufferFinder {
     return dataId && this.#parts.dataIds.get(dataId);
   }
 
-  #staysOnHost(dtype: string): boolean {
-    return this.#usesGpu && (dtype === 'int32' || dtype === 'string');
+  #isOnHost(tensor: Pick<TensorInfo, 'dataId' | 'dtype'>): boolean {
+    return this.#parts.placement?.isOnHost(tensor) ?? false;
+  }
+
+  #isOpOnHost(): boolean {
+    return this.#parts.placement?.isOpOnHost ?? false;
   }
 
   #valuesOf(dataId: object): ArrayBufferView | Uint8Array[] | null {

@@ -1,6 +1,7 @@
 import { isWebGlBackend, isWebGpuBackend } from '../../tfjs/gpu-backends.js';
 import { type Backend, isCpuBackend, isNativeBackend, isWasmBackend, type WasmBackend } from '../../tfjs/types.js';
 import { type BufferFinder, cpuFinder, plainFinder, wasmFinder } from '../buffers/finders.js';
+import { GpuPlacement } from '../buffers/gpu-placement.js';
 import { GpuBackendHooks } from './gpu-backend.js';
 import { nativeBackendHooks } from './native-backend.js';
 import type { HookParts } from './parts.js';
@@ -32,9 +33,12 @@ export class BackendHooks {
     fastPath.catchUp();
     const name = Object.keys(engine.registry).find((key) => engine.registry[key] === backend) ?? 'unknown';
     const gpu = isWebGlBackend(backend) || isWebGpuBackend(backend) ? new GpuBackendHooks(backend, name) : null;
+    const placement = isNativeBackend(backend) && backend.isUsingGpuDevice ? new GpuPlacement(backend) : undefined;
     const devices = host.probe.attach({
       name,
-      usesGpu: backend.isUsingGpuDevice === true,
+      usesGpu: placement !== undefined,
+      isGpuPackage: backend.isGPUPackage,
+      copies: placement,
       wasmHeapBytes: isWasmBackend(backend) ? () => backend.wasm.HEAPU8.length : null,
       handleCount: isNativeBackend(backend) ? () => backend.numDataIds() : undefined,
       gpuPool: gpu?.facts,
@@ -43,11 +47,11 @@ export class BackendHooks {
     for (const info of devices) host.emit({ type: 'device', ...info });
     const [{ device }] = devices;
     listeners.backendStarted(backend, device);
+    if (isNativeBackend(backend)) return this.#hookNative(backend, device, placement);
     return gpu?.hook(this.#parts, this.#startedLate) ?? this.#hook(backend, name, device);
   }
 
   #hook(backend: Backend, name: string, device: string): BufferFinder {
-    if (isNativeBackend(backend)) return this.#hookNative(backend, device);
     if (isCpuBackend(backend)) return cpuFinder(backend, device, this.#parts.dataIds);
     if (isWasmBackend(backend)) {
       hookWasmWrites(backend, this.#parts);

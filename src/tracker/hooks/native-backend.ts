@@ -1,10 +1,15 @@
 import type { NativeBackend, NativeOpAttr, TensorInfo } from '../../tfjs/types.js';
+import type { GpuPlacement } from '../buffers/gpu-placement.js';
 import { NativeFinder } from '../buffers/native-finder.js';
 import { uninlined } from '../repeats/uninlined.js';
+import { hookNativeGpu } from './native-gpu.js';
 import type { HookParts } from './parts.js';
 
+/** `placement` is there where the backend has a GPU. */
+type HookNative = (backend: NativeBackend, device: string, placement: GpuPlacement | undefined) => NativeFinder;
+
 /** Returns the function that hooks one of tfjs-node's backends, and gives the finder that those hooks keep informed. */
-export function nativeBackendHooks(parts: HookParts): (backend: NativeBackend, device: string) => NativeFinder {
+export function nativeBackendHooks(parts: HookParts): HookNative {
   const { engine, host, patches, cursor, feed, handlers, ledger, dataIds, steps, failures } = parts;
   // A native op does nothing to the ledger, and only has to be the same in a repeat.
   const opBegan = handlers.define(() => {});
@@ -15,8 +20,8 @@ export function nativeBackendHooks(parts: HookParts): (backend: NativeBackend, d
     return false;
   };
 
-  return (backend, device) => {
-    const finder = new NativeFinder(backend, device, { engine, ledger, dataIds, beforeUpload });
+  return (backend, device, placement) => {
+    const finder = new NativeFinder(backend, device, { engine, ledger, dataIds, placement, beforeUpload });
     const { running } = finder;
     const noteUses = (inputs: TensorInfo[]): void => {
       for (const input of inputs) {
@@ -55,6 +60,7 @@ export function nativeBackendHooks(parts: HookParts): (backend: NativeBackend, d
       return upload.call(backend, inputs);
     });
     patches.wrap(backend, 'runSavedModel', () => feed.enter(savedModelBegan, null));
+    if (placement) hookNativeGpu(backend, placement, parts);
     return finder;
   };
 }

@@ -83,6 +83,7 @@ export class GrowthWriter {
         traits.add('scopes-pile-up');
       for (const depth of scopes) causeStack ??= nonTensors.openerOf(depth)?.stack ?? null;
     }
+    const onHost = [...call.sampled].filter(({ buffer }) => buffer.offDevice && !buffer.hasCopyOnGpu);
     const { count, size, freed, returns, reuseRounds, usesSinceRise } = call;
     return {
       stack,
@@ -93,6 +94,7 @@ export class GrowthWriter {
       variablesMade: call.variablesAtLast - call.variablesAtFirst,
       reuseRounds,
       usesSinceRise,
+      ...(onHost.length > sample.size / 2 && { isOnHost: true }),
       sample,
       traits: [...traits],
       causeStack: causeStack && origins.idOf({ stack: causeStack }),

@@ -79,7 +79,7 @@ export class LeakWatch implements Listener {
     }
     const call = this.#calls.of(entry);
     if (!call.picks(this.#limits.sampleSize)) return;
-    const sampled = new SampledTensor(call, entry.born);
+    const sampled = new SampledTensor(call, entry);
     entry.trace = sampled;
     // TF.js lists every variable, so none is ever collected.
     if (isVariable(tensor)) return;

@@ -1,5 +1,6 @@
 import type { Progress, Sample, Trait } from '../../core/leaks/evidence.js';
 import type { IsCollected } from '../host.js';
+import type { Entry, TensorBuffer } from '../ledger/entries.js';
 import type { Call, KnownStack } from '../stacks/stack-table.js';
 import { HighWaterMarks } from './high-water-marks.js';
 
@@ -14,6 +15,7 @@ const MOST_USES = 8;
 export class SampledTensor {
   readonly call: WatchedCall;
   readonly born: number;
+  readonly buffer: TensorBuffer;
   /** Its call's round when it outlived every `tidy`, or 0 until then. */
   round = 0;
   /** The rounds from its own to its latest read, or -1 if it has had none. */
@@ -26,9 +28,10 @@ export class SampledTensor {
   /** Its call's round when it was found to have been collected. */
   lostAt = Infinity;
 
-  constructor(call: WatchedCall, born: number) {
+  constructor(call: WatchedCall, { born, buffer }: Entry) {
     this.call = call;
     this.born = born;
+    this.buffer = buffer;
   }
 }
 

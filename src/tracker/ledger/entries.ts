@@ -18,6 +18,8 @@ export class TensorBuffer {
   device: string;
   /** Its values are in JavaScript or on the host, and so not in its device's allocator. */
   offDevice = false;
+  /** It lies on the host, and a GPU holds a copy of it for as long as it lives. */
+  hasCopyOnGpu = false;
   /** It was filled in JavaScript, and is large enough for TensorFlow to use it where it lies. */
   mayBeShared = false;
   /** TensorFlow does so. */

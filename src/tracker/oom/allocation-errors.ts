@@ -6,12 +6,24 @@ import type { KernelCall } from '../../tfjs/types.js';
 
 export type Request = Pick<
   FailureRecord,
-  'source' | 'device' | 'requestedBytes' | 'requestedShape' | 'requestInferred' | 'limitBytes' | 'texture'
+  | 'source'
+  | 'device'
+  | 'requestedBytes'
+  | 'requestedShape'
+  | 'requestInferred'
+  | 'limitBytes'
+  | 'texture'
+  | 'isWorkspace'
+  | 'scratchBytes'
 >;
 
 /** Status 8 is RESOURCE_EXHAUSTED. The others are what a GPU's copies and libraries say. */
 const NATIVE =
   /Invalid TF_Status: 8\b|Invalid TF_Status: [\s\S]*(?:Dst tensor is not initialized|_ALLOC_FAILED|OUT_OF_MEMORY)/;
+/** cuDNN had no algorithm whose workspace fitted. From 2.7 on, TensorFlow goes on to give each one's reason. */
+const NO_ALGORITHM =
+  /Invalid TF_Status: 5\b[\s\S]*No algorithm (?:without scratch )?worked!(?:\s*$|[\s\S]*Out of memory)/;
+const WORKSPACE_REQUEST = /Out of memory while trying to allocate (\d+) bytes/g;
 const NATIVE_REQUEST = /allocating tensor with shape\[([\d,]*)\] and type (\w+)/;
 const TEXTURE = /^Requested texture size \[(\d+)x(\d+)\] greater than WebGL maximum.*\[(\d+)x/;
 const NATIVE_TYPE_BYTES: Record<string, number> = { bool: 1, uint8: 1, half: 2, int64: 8, double: 8, complex64: 8 };
@@ -50,12 +62,27 @@ function textureRequestOf([width = 0, height = 0, longest = 0]: number[], call: 
   return { source: 'gpu-limit', device: null, ...request, texture: { width, height, longest } };
 }
 
+function workspaceRequestOf(message: string): Request {
+  // The most frugal algorithm would have done.
+  const least = Math.min(...Array.from(message.matchAll(WORKSPACE_REQUEST), ([, bytes]) => Number(bytes)));
+  const requestedBytes = Number.isFinite(least) ? least : null;
+  return {
+    source: 'native',
+    device: null,
+    requestedBytes,
+    requestedShape: null,
+    requestInferred: false,
+    isWorkspace: true,
+  };
+}
+
 /** Null where the error is not a failed allocation. `call` is the kernel that threw it, if one did. */
 export function failedRequestOf(error: unknown, call: KernelCall | null): Request | null {
   const message = (error as Partial<Error> | null | undefined)?.message;
   if (typeof message !== 'string') return null;
   const sides = TEXTURE.exec(message);
   if (sides) return textureRequestOf(sides.slice(1).map(Number), call);
+  if (NO_ALGORITHM.test(message)) return workspaceRequestOf(message);
   const length = Number(/^Invalid typed array length: (\d[\d.e+]*)$/.exec(message)?.[1]);
   const isArray = length >= LONG_ARRAY || message === 'Array buffer allocation failed';
   if (!isArray && !NATIVE.test(message)) return null;

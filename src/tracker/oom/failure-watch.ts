@@ -39,6 +39,8 @@ const WASM_ADDRESSES = 2 ** 32;
 
 /** Records a failed allocation where it happens, before the scopes around it free their tensors. */
 export class FailureWatch implements Listener {
+  /** What a GPU's kernel held when it threw, where the latest op was one that is metered. */
+  scratchBytes: number | null = null;
   readonly #parts: Parts;
   readonly #sizes: PassedSizes;
   /** An error passes several hooks on its way out. */
@@ -124,7 +126,9 @@ export class FailureWatch implements Listener {
     if (/Dst tensor/.test((error as Error).message) && this.#lastUploadBytes > 0) {
       Object.assign(request, { requestedBytes: this.#lastUploadBytes, requestedShape: null, requestInferred: true });
     }
-    this.#failed(request, sighting());
+    const { scratchBytes } = this;
+    const isMetered = scratchBytes !== null && request.source === 'native';
+    this.#failed(isMetered ? { ...request, scratchBytes } : request, sighting());
   }
 
   #failed(request: Request, sighting: Sighting): void {

@@ -61,6 +61,20 @@ test('a growing pool can have only what the card has left, even where NVML hides
   assert.deepEqual([outOfMemory.cause, outOfMemory.largestFreeBytes], ['other-process', GIB / 2]);
 });
 
+test('other processes are blamed only where the rest of the work may fit in what they hold', () => {
+  const causeOf = (cardOthers, requestedBytes, phase) =>
+    onCard({ allocated: 7 * GIB, pool: 7 * GIB, cardOthers }, failure({ requestedBytes, phase })).profile().outOfMemory
+      .cause;
+  assert.deepEqual(
+    [causeOf(3 * GIB, 3 * GIB, 'forward'), causeOf(3 * GIB, 3 * GIB + 1, 'forward')],
+    ['other-process', 'too-large'],
+  );
+  assert.deepEqual(
+    [causeOf(GIB, GIB / 2, 'backward'), causeOf(GIB, GIB / 2, 'forward')],
+    ['other-process', 'too-large'],
+  );
+});
+
 test('an error with no size leaves the request null', () => {
   const profile = onCard({}, failure({})).profile();
   assert.deepEqual([profile.outOfMemory.cause, profile.outOfMemory.requestedBytes], ['unknown', null]);
