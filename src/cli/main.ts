@@ -15,6 +15,7 @@ const COMMANDS = new Map([
   ['leaks', 'Find the lines that leak'],
   ['watch', 'Follow a running program: a live page, and metrics for Prometheus'],
   ['plan', 'Find the largest batch that fits, with no training'],
+  ['doctor', 'Say what will work on this machine, and how to mend the rest'],
 ]);
 
 async function main([name = '', ...args]: string[]): Promise<number> {
