@@ -4,6 +4,7 @@ import { gaugeOf, steadyPeakOf } from '../../src/core/reading.js';
 import { bytesOf, type DeviceSnapshot } from '../../src/core/snapshot.js';
 import { formatBytes, formatChange, formatCount } from '../../src/core/units.js';
 import { wrapped } from '../text/wrap.js';
+import { storyDeviceOf } from './story.js';
 
 /** Smaller parts of the gap are left to memprofile.txt. */
 const LEAST_SHARE = 0.005;
@@ -16,7 +17,7 @@ function list(parts: [name: string, bytes: number | null | undefined][]): string
     .join('; ');
 }
 
-function gapLine({ device, gap, allocatedBytes, tensorBytes }: DeviceSnapshot, isAlone: boolean): string {
+function gapLine({ device, gap, allocatedBytes, tensorBytes }: DeviceSnapshot): string {
   if (allocatedBytes === null || allocatedBytes === tensorBytes) return '';
   const isShown = ({ cause, bytes }: (typeof gap)[number]): boolean =>
     cause === UNEXPLAINED || Math.abs(bytes) >= LEAST_SHARE * allocatedBytes;
@@ -26,7 +27,7 @@ function gapLine({ device, gap, allocatedBytes, tensorBytes }: DeviceSnapshot, i
     ...parts.map(({ cause, bytes }): [string, number] => [cause, bytes]),
     ['smaller parts', restBytes || null],
   ]);
-  return `Gap at the peak${isAlone ? '' : ` on ${device}`}, ${formatChange(allocatedBytes - tensorBytes)}: ${shown}.`;
+  return `Gap at the peak on ${device}, ${formatChange(allocatedBytes - tensorBytes)}: ${shown}.`;
 }
 
 function deviceLines(device: string, { highest, latest }: Recording): string[] {
@@ -60,7 +61,7 @@ function hostLine({ highest, latest }: Recording): string {
   const of = (name: string, used: number | undefined, limit: number | undefined): string[] =>
     used === undefined ? [] : [`${name} ${formatBytes(used)}${limit === undefined ? '' : ` of ${formatBytes(limit)}`}`];
   const figures = [
-    ...of('RSS', highest.rss, latest.machineTotal),
+    ...of('RSS', Math.max(highest.rss, highest.rssPeak ?? 0), latest.machineTotal),
     ...of('cgroup, with its file cache,', highest.cgroupUsed, latest.cgroupLimit),
     ...of('address space (ulimit -v)', highest.addressUsed, latest.addressLimit),
     ...of('V8 heap', highest.heapUsed, latest.heapLimit),
@@ -68,13 +69,14 @@ function hostLine({ highest, latest }: Recording): string {
   return `Host, at the highest readings: ${figures.join('; ')}.`;
 }
 
-/** What stands around the tensors: the gap, the pool, the card and the host's limits. */
+/** What stands around the tensors: the other devices' gaps, the pool, the card and the host's limits. */
 export function renderGapAndHost(profile: Profile): string {
   const { recording } = profile;
   if (!recording) return '';
-  const devices = snapshotLabelled(profile, 'peak')?.devices ?? [];
+  const told = storyDeviceOf(recording)?.device;
+  const devices = snapshotLabelled(profile, 'peak')?.devices.filter(({ device }) => device !== told) ?? [];
   const lines = [
-    ...devices.map((device) => gapLine(device, devices.length === 1)),
+    ...devices.map(gapLine),
     ...recording.devices.flatMap(({ device }) => deviceLines(device, recording)),
     hostLine(recording),
   ];

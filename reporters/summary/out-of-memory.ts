@@ -6,6 +6,7 @@ import { type DrawTable, plainTable } from '../text/columns.js';
 import { wrapped } from '../text/wrap.js';
 import { gpuWordingOf } from './gpu-failure.js';
 import { type Case, LIMIT_NAMES, wordingOf } from './out-of-memory-wording.js';
+import { renderSavings } from './savings.js';
 
 /** What the terminal and the page both say of a failure. */
 export interface Account {
@@ -140,6 +141,7 @@ export function renderOutOfMemory(profile: Profile, draw: DrawTable = plainTable
     `${isGpuLoss ? 'GPU failure' : 'Out of memory'}: ${title === cause ? cause : `${title} (${cause})`}\n`,
     ...facts.map(([name, text]) => wrapped('  ', name === 'Why' ? `Why: ${text}` : text)),
     holders ? `  ${holders.title}:\n${draw(indented, 4)}` : '',
+    renderSavings(profile, '  '),
     advice === null ? '' : wrapped('  ', `Try: ${advice}`),
   ].join('');
 }

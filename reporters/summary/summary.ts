@@ -2,9 +2,10 @@ import { CATEGORIES, totalOf } from '../../src/core/categories.js';
 import { printable } from '../../src/core/printable.js';
 import { type Profile, type Recording, snapshotLabelled } from '../../src/core/profile.js';
 import type { RunEnd } from '../../src/core/records.js';
-import { allocatedOf, categoriesOf, type Snapshot, tensorBytesOf } from '../../src/core/snapshot.js';
+import { allocatedOf, categoriesOf, type Snapshot, tensorBytesOf, tensorsOf } from '../../src/core/snapshot.js';
 import { shortPath } from '../../src/core/source-lines.js';
 import { formatBytes, formatCount, formatShare } from '../../src/core/units.js';
+import { optimizerParts } from '../../src/core/views/optimizer-parts.js';
 import { renderLeakVerdict } from '../leaks/verdict.js';
 import { type DrawTable, plainTable } from '../text/columns.js';
 import { wrapped } from '../text/wrap.js';
@@ -12,6 +13,11 @@ import { describeFallback } from './fallback.js';
 import { renderGapAndHost } from './gap-and-host.js';
 import { renderOutOfMemory } from './out-of-memory.js';
 import { renderPeakLine } from './peak-line.js';
+import { renderSavings } from './savings.js';
+import { renderStory } from './story.js';
+
+/** An optimizer that holds less of the peak than this gets one row. */
+const LEAST_SPLIT_SHARE = 0.01;
 
 function describeEnd(end: RunEnd | null): string {
   if (end?.signal) return `The program was killed by ${end.signal}. Its last second may be missing.\n`;
@@ -48,11 +54,16 @@ function categoryTable(profile: Profile, draw: DrawTable): string {
     share,
     rest ? formatBytes(bytesOf(rest)) : '',
   ];
+  const optimizerRows = [
+    row('  its slots', (snapshot) => optimizerParts(tensorsOf(snapshot)).slots),
+    row("  its update's temporaries", (snapshot) => optimizerParts(tensorsOf(snapshot)).temporaries),
+  ];
   return draw([
     ['', peak.step === null ? 'at the peak' : `at the peak (step ${peak.step})`, '', rest ? 'at rest' : ''],
-    ...CATEGORIES.map((category) =>
+    ...CATEGORIES.flatMap((category) => [
       row(category, (snapshot) => categoriesOf(snapshot)[category], formatShare(atPeak[category], totalOf(atPeak))),
-    ),
+      ...(category === 'optimizer' && atPeak.optimizer >= LEAST_SPLIT_SHARE * totalOf(atPeak) ? optimizerRows : []),
+    ]),
     row('all tensors', tensorBytesOf),
     row('allocated', allocatedOf),
   ]);
@@ -84,6 +95,8 @@ export function renderSummary(profile: Profile, draw: DrawTable = plainTable): s
     ...fallbacks.map((text) => wrapped('', text)),
     renderPeakLine(recording) + describeRun(profile, recording) + describeEnd(recording.end),
     renderOutOfMemory(profile, draw),
+    renderStory(profile, draw),
+    profile.outOfMemory ? '' : renderSavings(profile),
     categoryTable(profile, draw),
     phaseTable(profile, recording, draw),
     renderGapAndHost(profile),

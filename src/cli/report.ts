@@ -2,6 +2,7 @@ import { gzipSync } from 'node:zlib';
 import { renderPprof } from '../../reporters/exports/pprof.js';
 import { renderProfileHtml } from '../../reporters/html/profile-page.js';
 import { renderSnapshotText } from '../../reporters/memprofile/memprofile.js';
+import { describeBudget } from '../../reporters/summary/budget.js';
 import { renderReportJson } from '../../reporters/summary/report-json.js';
 import { renderSummary } from '../../reporters/summary/summary.js';
 import { smallTable } from '../../reporters/text/table.js';
@@ -9,9 +10,11 @@ import { renderByCategory } from '../../reporters/views/by-category.js';
 import { renderByLayer } from '../../reporters/views/by-layer.js';
 import { renderByLine } from '../../reporters/views/by-line.js';
 import { renderByPhase } from '../../reporters/views/by-phase.js';
-import { InputError } from '../core/input-error.js';
+import { InputError, messageOf } from '../core/input-error.js';
+import { checkPeak, checkRss } from '../core/peak-budget.js';
 import { type Profile, selectSnapshot } from '../core/profile.js';
 import type { Snapshot } from '../core/snapshot.js';
+import { parseSize } from '../core/units.js';
 import { categoryView } from '../core/views/by-category.js';
 import { layerView } from '../core/views/by-layer.js';
 import { lineView } from '../core/views/by-line.js';
@@ -57,23 +60,39 @@ const VIEWS: Record<(typeof BY)[number], View> = {
   },
 };
 
+function sizeOption(flag: string, text: string | undefined): number | null {
+  try {
+    return text === undefined ? null : parseSize(text);
+  } catch (error) {
+    throw new InputError(`--${flag}: ${messageOf(error)}`);
+  }
+}
+
 export default defineCommand({
   usage: ['report PATH [OPTIONS]'],
   options: {
     snapshot: textOption('initial, forward, backward, peak, last, exit, step:N, a label, or a position from 1'),
     by: { choices: BY, default: BY[0], requiresArg: true, describe: 'What to list, in text and JSON' },
+    'max-peak': textOption('Exit 1 if the tensors peaked above this size, such as 2GiB'),
+    'max-rss': textOption("Exit 1 if the process's resident memory peaked above this size"),
     ...outputOptions('text', 'json', 'html', 'pprof'),
   },
-  run({ snapshot: selector, by, format, output }, { words: [target, ...extra] }) {
+  run({ snapshot: selector, by, format, output, ...limits }, { words: [target, ...extra] }) {
     if (target === undefined || extra.length > 0) {
       throw new InputError('report takes one PATH: an output folder, a capture or a memprofile.txt');
     }
     if (format === 'pprof' && output === undefined && process.stdout.isTTY) {
       throw new InputError('the pprof format is binary. Name a file with --output, such as memory.pb.gz');
     }
+    const maxPeak = sizeOption('max-peak', limits['max-peak']);
+    const maxRss = sizeOption('max-rss', limits['max-rss']);
     refuseToOverwrite(output, [target]);
     const profile = openProfileWithProgress(target, { wanted: selector === undefined ? [] : [selector] });
     const snapshot = selectSnapshot(profile, selector);
+    const checks = [
+      maxPeak === null ? [] : checkPeak(profile, maxPeak),
+      maxRss === null ? [] : checkRss(profile, maxRss),
+    ].flat();
     const renderers = {
       text: () => VIEWS[by](profile, snapshot).text(),
       json: () => renderReportJson(profile, snapshot, VIEWS[by](profile, snapshot).fields),
@@ -82,6 +101,7 @@ export default defineCommand({
     };
     writeOutput(renderers[format](), output);
     if (format !== 'json') for (const warning of profile.warnings) say(`warning: ${warning}`);
-    return 0;
+    for (const check of checks) say(describeBudget(check));
+    return checks.some(({ isOver }) => isOver) ? 1 : 0;
   },
 });

@@ -4,6 +4,7 @@ import type { LiveSet } from './live-set.js';
 import type { OutOfMemory } from './oom/post-mortem.js';
 import type { DeviceInfo, Reading } from './reading.js';
 import type { Anatomy, CaptureRecord, LineTotals, RunEnd, RunInfo } from './records.js';
+import type { Saving } from './savings/evidence.js';
 import type { Snapshot } from './snapshot.js';
 import type { TimelinePoint } from './timeline.js';
 
@@ -36,6 +37,8 @@ export interface Profile {
   /** Null where the source cannot say. */
   leaks: LeakReport | null;
   recording: Recording | null;
+  /** The ways to lower the peak, largest first. Only a capture has them. */
+  savings?: Saving[];
   /** The run's working folder, where a memprofile.txt names it. A capture has it in `recording`. */
   cwd?: string;
 }

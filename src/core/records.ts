@@ -1,7 +1,9 @@
 // The facts that a profiled process appends to its capture. formats/capture-format.ts says how they are spelled.
+
 import type { Category, CategoryBytes, Role } from './categories.js';
 import type { LeakRecord } from './leaks/evidence.js';
 import type { DeviceInfo, Reading } from './reading.js';
+import type { SavingsRecord } from './savings/evidence.js';
 import type { Frame, Site } from './source-lines.js';
 
 /** Of the capture, of memprofile.txt and of the JSON outputs. */
@@ -181,4 +183,5 @@ export type CaptureRecord =
   | { type: 'warning'; message: string }
   | OomRecord
   | LeakRecord
+  | SavingsRecord
   | ({ type: 'end' } & RunEnd);

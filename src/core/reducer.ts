@@ -7,6 +7,7 @@ import type { Analysis, MeasuredProfile, Profile } from './profile.js';
 import type { DeviceInfo, Reading } from './reading.js';
 import type { Anatomy, CaptureRecord, LineTotals, PointRecord, RunEnd, RunInfo, SnapshotRecord } from './records.js';
 import { deviceSnapshots } from './rows.js';
+import { SavingsAnalysis } from './savings/analysis.js';
 import type { Snapshot } from './snapshot.js';
 import { maxAllocatedOf, Timeline } from './timeline.js';
 
@@ -19,7 +20,8 @@ export class ProfileReducer {
   readonly #timeline = new Timeline(TIMELINE_POINTS);
   readonly #leaks = new LeakAnalysis();
   readonly #outOfMemory = new OomAnalysis();
-  readonly #analyses: Analysis[] = [this.#leaks, this.#outOfMemory];
+  readonly #savings = new SavingsAnalysis();
+  readonly #analyses: Analysis[] = [this.#savings, this.#leaks, this.#outOfMemory];
   readonly #devices = new Map<string, DeviceInfo>();
   readonly #lines = new Map<string, LineTotals>();
   readonly #warnings = new Set<string>();
@@ -115,7 +117,8 @@ export class ProfileReducer {
       },
     };
     const leaks = this.#leaks.result(measured);
-    return { ...measured, leaks, outOfMemory: this.#outOfMemory.result(measured, leaks) };
+    const outOfMemory = this.#outOfMemory.result(measured, leaks);
+    return { ...measured, leaks, outOfMemory, savings: this.#savings.result(measured, leaks, outOfMemory) };
   }
 
   #lastStep(): StoredSnapshot | null {

@@ -5,6 +5,7 @@ import { PHASES } from '../core/records.js';
 import { count, optionalText, reading } from './capture-fields.js';
 import { leakRecordSchemas } from './capture-leak-schema.js';
 import { oomRecordSchemas } from './capture-oom-schema.js';
+import { savingsSchema } from './capture-savings-schema.js';
 
 const changes = v.array(v.pipe(v.number(), v.safeInteger()));
 
@@ -73,4 +74,5 @@ export const recordSchema = v.variant('type', [
   v.object({ type: v.literal('end'), exitCode: v.nullable(v.number()), signal: optionalText, error: optionalText }),
   ...oomRecordSchemas,
   ...leakRecordSchemas,
+  savingsSchema,
 ]);

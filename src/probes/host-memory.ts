@@ -49,6 +49,14 @@ export class HostMemory {
     });
   }
 
+  /** `getrusage` serves only where there is no /proc, since on Linux a process inherits its parent's peak through it. */
+  addResident(reading: Gauges): void {
+    setKnown(reading, '', {
+      rssPeak: this.#kibibytes('self/status', 'VmHWM') ?? (process.resourceUsage().maxRSS * 1024 || null),
+      rssFile: this.#kibibytes('self/status', 'RssFile'),
+    });
+  }
+
   #addressUsed(): number | null {
     return this.#kibibytes('self/status', 'VmSize');
   }

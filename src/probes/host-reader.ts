@@ -34,6 +34,8 @@ export function hostReader(host: HostMemory): GaugeReader {
       if (nowMs < nextHostMs) return 0;
     }
     host.addUse(reading);
+    host.addResident(reading);
+    reading.heapResident = heap.total_physical_size;
     if (depth === 'exact' || nextHostMs === 0) {
       host.addLimits(reading);
       reading.heapLimit = heap.heap_size_limit;

@@ -27,7 +27,7 @@ const SHARED_ALIGNMENT = 64n;
 const SMALLEST_FIXED_ARRAY = 256;
 const TRIMMED =
   "malloc kept over three times the tensors' peak in freed blocks, so the profiler handed them back to the system. " +
-  'Unprofiled, RSS may go higher. To stop malloc keeping them, start the program with MALLOC_MMAP_THRESHOLD_=1048576.';
+  'Unprofiled, RSS may go higher. To stop malloc keeping them, start the program with MALLOC_MMAP_THRESHOLD_=65536.';
 
 function simpleMemory(device: string, backend: string, meter: Meter, read: () => number, limit: number): BackendMemory {
   const [allocatedGauge, limitGauge] = [`${device}/allocated`, `${device}/limit`];
@@ -76,6 +76,7 @@ class MemoryProbe implements Probe {
     const reading: Gauges = {};
     let untilMs = Infinity;
     for (const reader of this.#readers) untilMs = Math.min(untilMs, reader(reading, depth, heldBytes));
+    if (this.#hasTrimmed) reading.trimmed = 1;
     this.standsUntilMs = untilMs;
     return reading;
   }

@@ -60,12 +60,12 @@ export function processHeapReader(device: string, heap: ProcessHeap): GaugeReade
     reading[carried] = Number(sample.carried);
     if (malloc) {
       reading[v8] = v8Bytes;
+      reading[kept] = malloc.keptBytes;
       if (overhead) reading[records] = (hasRunOp ? overhead.startBytes : 0) + handleCount * overhead.handleBytes;
       // A mapped block's header pushes it into one more page.
       reading[pagePadding] = malloc.mappedBlocks * PAGE_BYTES;
     }
     if (depth === 'cheap') return sample.carried ? samples.carriesUntilMs : 0;
-    if (malloc) reading[kept] = malloc.keptBytes;
     reading[base] = baseBytes;
     return 0;
   };

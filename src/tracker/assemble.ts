@@ -21,6 +21,7 @@ import { Feed } from './repeats/feed.js';
 import { Handlers } from './repeats/handlers.js';
 import { Mode } from './repeats/mode.js';
 import { Repeats } from './repeats/repeats.js';
+import { SavingsWatch } from './savings/savings-watch.js';
 import { Origins } from './stacks/origins.js';
 
 export interface Parts extends HookParts {
@@ -49,8 +50,10 @@ export function assemble(engine: Engine, host: TrackerHost, onFault: (error: unk
   const nonTensors = new NonTensorGrowth({ engine, host, fastPath, origins, ledger });
   const onSample = (tensor: Tensor): void => hooks.hookReadsOf(tensor);
   const leaks = new LeakWatch({ engine, host, fastPath, origins, ledger, state, labels, ops, nonTensors, onSample });
-  const failures = new FailureWatch({ engine, host, fastPath, origins, ledger, buffers, state, steps, ops, recorder });
-  for (const listener of [recorder, leaks, failures]) addListener(listeners, listener);
+  const savings = new SavingsWatch({ engine, host, ledger, dataIds, state, tidies: ops.tidies });
+  const failureParts = { engine, host, fastPath, origins, ledger, buffers, state, steps, ops };
+  const failures = new FailureWatch({ ...failureParts, recorder, savings });
+  for (const listener of [recorder, leaks, savings, failures]) addListener(listeners, listener);
 
   const handlers = new Handlers((entry) => lifetimes.read(entry));
   const tracked = { engine, host, origins, ledger, dataIds, buffers, state, ops, lifetimes, listeners, leaks };

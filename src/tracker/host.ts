@@ -1,6 +1,8 @@
 import type { Probe } from '../core/probe.js';
 import type { CaptureRecord } from '../core/records.js';
+import type { KernelBatch } from '../core/savings/evidence.js';
 import type { Frame, Site, Stack } from '../core/source-lines.js';
+import type { Engine } from '../tfjs/types.js';
 
 /** Carries the user's line across the promises of code that is not theirs. */
 export interface AsyncCallers {
@@ -51,6 +53,11 @@ export interface TrackerHost {
   callers?: AsyncCallers;
   /** Without it, leaks are judged by counts and reads alone. */
   heap?: Heap;
+  /**
+   * Gives the tensors' peak in a batch of kernels, had the memory saver run it. Null where the saver is on already, or
+   * cannot be used.
+   */
+  saverPlanFor?(engine: Engine): ((batch: KernelBatch) => number) | null;
   /** The exports of the TF.js packages that the program has loaded, where the platform can list them. */
   loadedPackages(): object[];
   /** Called once, after the tracker has turned itself off. */

@@ -4,6 +4,7 @@ import { describeFallback } from '../../../reporters/summary/fallback.js';
 import { messageOf } from '../../core/input-error.js';
 import type { CaptureRecord, RunEnd } from '../../core/records.js';
 import { createProbe } from '../../probes/probe.js';
+import { saverPlanFor } from '../../saver/estimate.js';
 import { isSupportedEngine, whenEngineLoads } from '../../tfjs/engine-watch.js';
 import { type Engine, isTensor } from '../../tfjs/types.js';
 import { Tracker } from '../../tracker/tracker.js';
@@ -136,7 +137,8 @@ class Session implements ActiveSession {
     const onFault = (error: unknown): void => this.#fail(causeOf(error, this.#settings.outputDir));
     // A thorough run reads every stack, and a dry run listens to every event.
     const followsRepeats = !thorough && !planned;
-    const tracker = new Tracker(engine, nodeHost({ emit, probe, thorough, followsRepeats, onFault }));
+    const host = nodeHost({ emit, probe, thorough, followsRepeats, onFault });
+    const tracker = new Tracker(engine, planned ? host : { ...host, saverPlanFor });
     this.#tracker = tracker;
     this.#onTracker?.(tracker);
     whenTestFileEnds(() => activeSession() === this && this.stop());

@@ -9,6 +9,10 @@ export class Tidies {
   #lasting = 0;
   #checkedMs = 0;
 
+  get isRunning(): boolean {
+    return this.#running > 0;
+  }
+
   /** No `tidy` is running that will soon clean up. A scope that was opened by hand may never be closed. */
   get isAtRest(): boolean {
     return this.#running <= this.#long;

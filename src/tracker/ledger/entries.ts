@@ -32,6 +32,8 @@ export class TensorBuffer {
   /** The ends of its list of live sharers, which is in birth order. */
   first: Entry | null = null;
   last: Entry | null = null;
+  /** Belongs to the savings watch. */
+  use: unknown = null;
 
   constructor(bytes: number, device: string) {
     this.bytes = bytes;

@@ -11,6 +11,7 @@ import type { FastPath } from '../fast-path.js';
 import type { TrackerHost } from '../host.js';
 import type { Ledger } from '../ledger/ledger.js';
 import type { Recorder } from '../recording/recorder.js';
+import type { SavingsWatch } from '../savings/savings-watch.js';
 import type { Origins } from '../stacks/origins.js';
 import { failedRequestOf, type Request } from './allocation-errors.js';
 import { PassedSizes } from './passed-sizes.js';
@@ -26,6 +27,7 @@ interface Parts {
   steps: Steps;
   ops: Ops;
   recorder: Recorder;
+  savings: SavingsWatch;
 }
 
 /** Where an error was seen: in the kernel that failed, further out in its scope, or after every scope had ended. */
@@ -154,6 +156,7 @@ export class FailureWatch implements Listener {
     const isInKernel = 'call' in sighting;
     const unwound = !isInKernel && sighting.unwound;
     recorder.snapshot('oom');
+    this.#parts.savings.allocationFailed(origin.stack);
     host.emit({
       type: 'oom',
       ...request,

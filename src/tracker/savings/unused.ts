@@ -1,0 +1,29 @@
+import type { Saving } from '../../core/savings/evidence.js';
+import { bytesOf } from '../../core/snapshot.js';
+import { type BufferUse, groupedBy, type High, highWithout, siteOf } from './buffer-use.js';
+
+/**
+ * By line: those of the program's own live buffers that nothing has read since before the work in which the tensors
+ * peaked, which began at `peak.at`. `hasFinished` says that nothing more can read them.
+ */
+export function unusedAmong(live: readonly BufferUse[], peak: High, hasFinished: boolean): Saving[] {
+  // A replay buffer or a cache is in use as a whole, though few of its items are ever read again.
+  const callsInUse = new Set(
+    live.filter((use) => use.wasRead && use.usedAt >= peak.at).map(({ origin }) => origin.stack),
+  );
+  const isUnused = (use: BufferUse): boolean =>
+    // One that has never been read may be a test set, waiting for the end of the training.
+    use.usedAt < peak.at && (hasFinished || use.wasRead) && !callsInUse.has(use.origin.stack);
+  return [...groupedBy(live.filter(isUnused), ({ origin }) => origin.stack.line)].map(([{ file, line }, uses]) => {
+    const last = uses.reduce((a, b) => (b.usedAt > a.usedAt ? b : a));
+    const earlierPeakBytes = uses.reduce((least, use) => Math.min(least, use.earlierPeakBytes), Infinity);
+    return {
+      kind: 'unused',
+      bytes: bytesOf(uses),
+      peakAfterBytes: Math.max(earlierPeakBytes, highWithout(uses, peak)),
+      site: { file, line },
+      tensors: uses.length,
+      lastRead: last.wasRead ? siteOf(last.usedBy) : null,
+    };
+  });
+}
