@@ -1,6 +1,5 @@
-import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { chardet } from 'jschardet';
-import { InputError } from '../core/input-error.js';
+import { analyse } from 'chardet';
+import { InputError, messageOf } from '../core/input-error.js';
 import { INVISIBLE } from '../core/memprofile-text.js';
 import { formatCount, MIB } from '../core/units.js';
 
@@ -14,21 +13,20 @@ const MAX_LINES = 1_000_000;
 /** Longer than any line of a memprofile.txt. */
 const MAX_LINE_LENGTH = MIB;
 
-/** What editors and shells save a report as: chardet's name for each encoding, and the Encoding Standard's. */
-const ENCODINGS: Record<string, string> = {
-  ascii: 'utf-8',
-  'utf-8': 'utf-8',
-  'utf-16-le': 'utf-16le',
-  // chardet takes a rule of dashes for Georgian in the other byte order. Windows, which omits the mark, is little-endian.
-  'utf-16-be': 'utf-16le',
-  cp1252: 'windows-1252',
-};
-/** The sample covers the whole of a memprofile.txt, even in UTF-16. */
-const DETECTION = { includeEncodings: Object.keys(ENCODINGS), compatNames: false, maxBytes: 2 * MIB };
+/** chardet takes a third of a second for a megabyte, so it gets only this much on each side of the first non-ASCII byte. */
+const SAMPLE_BYTES = 4096;
+/** chardet's score for valid UTF-8 with up to three non-ASCII letters. English prose may score higher as Latin-1. */
+const VALID_UTF8 = 80;
 
-/** The Encoding Standard's decoder goes by a byte order mark where there is one, and else by the name that it is given. */
 function decode(bytes: Uint8Array): string {
-  return legacyHookDecode(bytes, ENCODINGS[chardet.detect(bytes, DETECTION).encoding ?? 'cp1252']);
+  const first = bytes.findIndex((byte) => byte > 0x7f);
+  const matches = analyse(bytes.subarray(Math.max(0, first - SAMPLE_BYTES), first + SAMPLE_BYTES));
+  const encoding = matches.find(({ name, confidence }) => name === 'UTF-8' && confidence >= VALID_UTF8) ?? matches[0];
+  try {
+    return new TextDecoder(encoding?.name).decode(bytes);
+  } catch (error) {
+    throw new InputError(`the file cannot be read as text (${messageOf(error)}). Save it as UTF-8`);
+  }
 }
 
 /** A Jupyter notebook keeps each line of a cell's output as a JSON string. */
@@ -52,7 +50,8 @@ function plain(line: string): string {
 
 /** The lines of a file however it was saved: trimmed, with no colour codes and only ordinary spaces. */
 export function plainLines(bytes: Uint8Array): string[] {
-  const text = decode(bytes);
+  // No report holds a NUL. They pad each letter of UTF-16 that has no byte order mark, and a log that was cut while open.
+  const text = decode(bytes).replaceAll('\0', '');
   if (text.trim() === '') throw new InputError('the file is empty');
   const lines = text.split(LINE_BREAK, MAX_LINES + 1);
   if (lines.length > MAX_LINES) throw new InputError(`the file is past the limit of ${formatCount(MAX_LINES, 'line')}`);

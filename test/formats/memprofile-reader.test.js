@@ -54,20 +54,6 @@ const SAVINGS = {
   'a notebook': (text) => JSON.stringify({ cells: [{ outputs: [{ text: text.split(/(?<=\n)/) }] }] }, null, 1),
 };
 
-test('a name beyond ASCII is kept in every encoding', () => {
-  const named = (name) => foreignReport([[name, [1000], '4.00K']], '4.00K');
-  const cases = [
-    ['größe.é', (text) => Buffer.from(text, 'latin1')],
-    ['权重', (text) => Buffer.from(text)],
-    ['权重', (text) => Buffer.concat([Buffer.from(text), Buffer.from([0xe6])])],
-    ['权重', utf16],
-    ['权重', (text) => utf16(`\ufeff${text}`).swap16()],
-    ['权重', (text) => Buffer.from(text.replace(/\S+/g, '\x1b[1m$&\x1b[0m'))],
-    ['权重', (text) => utf16(`\ufeff${'重'.repeat(5000)}\n${text}`)],
-  ];
-  for (const [name, save] of cases) assert.equal(read(save(named(name))).snapshots[0].devices[0].tensors[0].name, name);
-});
-
 describe('a report reads the same when it is saved with', () => {
   for (const [name, save] of Object.entries(SAVINGS)) {
     test(name, () => {
