@@ -48,7 +48,9 @@ function filesIn(target) {
   return typeof target === 'string' ? [target] : Object.values(target).flatMap(filesIn);
 }
 
-const exported = filesIn(JSON.parse(readFileSync(path.join(root, 'package.json'), 'utf8')).exports);
+// bundle-browser.mjs makes those that run in a page.
+const { exports } = JSON.parse(readFileSync(path.join(root, 'package.json'), 'utf8'));
+const exported = filesIn(exports).filter((file) => !file.includes('/browser/'));
 await Promise.all([...exported.filter((file) => /\.c?js$/.test(file)), ...Object.values(BUNDLES)].map(bundle));
 for (const file of exported.filter((name) => name.endsWith('.d.cts'))) {
   writeFileSync(path.join(root, file), `export * from './${path.basename(file, '.d.cts')}.js';\n`);

@@ -19,7 +19,10 @@ import { renderStory } from './story.js';
 /** An optimizer that holds less of the peak than this gets one row. */
 const LEAST_SPLIT_SHARE = 0.01;
 
-function describeEnd(end: RunEnd | null): string {
+function describeEnd({ run, end }: Recording): string {
+  // A page has no signals or exit codes of its own, and one that is stopped hands over all that it has.
+  if (run.page && end?.signal) return 'The page was still running when the run was stopped.\n';
+  if (run.page && end?.error) return `The run ended early: ${printable(end.error.slice(0, 200))}\n`;
   if (end?.signal) return `The program was killed by ${end.signal}. Its last second may be missing.\n`;
   if (!end?.exitCode) return '';
   const cause = end.error === null ? '' : `: ${printable(end.error.split('\n')[0]?.slice(0, 200) ?? '')}`;
@@ -38,7 +41,7 @@ function describeRun(profile: Profile, { run, devices, end }: Recording): string
   const backends = [...new Set(devices.map(({ backend }) => backend))];
   const where =
     backends.length === 0 ? '' : ` on the ${backends.join(' and ')} backend${backends.length > 1 ? 's' : ''}`;
-  const worker = run.threadId === 0 ? '' : ` (worker ${run.threadId})`;
+  const worker = run.threadId === 0 ? (run.page?.context === 'frame' ? ' (frame)' : '') : ` (worker ${run.threadId})`;
   const count = describeSteps(profile, end);
   return `${printable(`${script}${worker}: ${count}${where}${run.planned ? ', in a dry run' : ''}`)}\n`;
 }
@@ -93,7 +96,7 @@ export function renderSummary(profile: Profile, draw: DrawTable = plainTable): s
   const fallbacks = recording.devices.flatMap((info) => describeFallback(info) ?? []);
   const sections = [
     ...fallbacks.map((text) => wrapped('', text)),
-    renderPeakLine(recording) + describeRun(profile, recording) + describeEnd(recording.end),
+    renderPeakLine(recording) + describeRun(profile, recording) + describeEnd(recording),
     renderOutOfMemory(profile, draw),
     renderStory(profile, draw),
     profile.outOfMemory ? '' : renderSavings(profile),

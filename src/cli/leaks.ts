@@ -10,13 +10,17 @@ import { parseDuration } from '../core/units.js';
 import { readExcerpt } from '../node/input/source-files.js';
 import { isScript, profilesAt } from '../node/input/targets.js';
 import { checkProgram, type Program } from '../node/launch/launch.js';
-import { runProgram } from '../node/launch/run-program.js';
+import { type ProgramRun, runProgram } from '../node/launch/run-program.js';
 import { newRun } from '../node/output/run-folder.js';
+import { isPage } from '../node/page/page-address.js';
+import type { PageRun } from '../node/page/run-page.js';
 import { scriptOutputDir } from '../node/profile-flags.js';
 import { say } from '../node/say.js';
+import type { RunSettings } from '../node/settings.js';
 import { defineCommand, textOption } from './command.js';
 import { outputOptions, writeOutput } from './output.js';
 import { filesNamedBy, refuseToOverwrite } from './overwrite-check.js';
+import { nameOfPage, PAGE_OPTIONS, pageRunOf, runPage } from './page-options.js';
 import { openProfileWithProgress, startProgress } from './progress.js';
 
 interface Watched {
@@ -43,25 +47,31 @@ const NO_EVIDENCE: LeakReport = {
   notes: ['A text report holds no evidence of leaks. Name the capture that lay beside it, or the script.'],
 };
 
-async function watch(program: Program, { outputDir, duration, keepsStdout }: WatchOptions): Promise<Watched> {
-  checkProgram(program);
-  const durationMs = duration === undefined ? null : parseDuration(duration);
-  const { words } = program;
-  const settings = {
-    ...newRun(outputDir ?? null, words[0], scriptOutputDir(words)),
-    thorough: true,
-    printsSummary: false,
-  };
-  const interrupt = durationMs === null ? undefined : AbortSignal.timeout(durationMs);
+const THOROUGH = { thorough: true, printsSummary: false };
+
+async function watch(settings: RunSettings, run: () => Promise<ProgramRun>): Promise<Watched> {
   const progress = startProgress('Watching for leaks. Ctrl-C ends the run and gives the verdict', {
     besideProgram: true,
   });
-  const { end, captures, failures } = await runProgram(program, settings, {
-    interrupt,
-    stdio: ['inherit', keepsStdout ? 2 : 'inherit', 'inherit'],
-  }).finally(progress.stop);
+  const { end, captures, failures } = await run().finally(progress.stop);
   if (captures[0]) say(`the run's files are in ${shortPath(settings.outputDir, process.cwd())}`);
   return { profiles: captures.map((capture) => openProfileWithProgress(capture)), end, failures };
+}
+
+function watchProgram(program: Program, { outputDir, duration, keepsStdout }: WatchOptions): Promise<Watched> {
+  checkProgram(program);
+  const durationMs = duration === undefined ? null : parseDuration(duration);
+  const { words } = program;
+  const settings = { ...newRun(outputDir ?? null, words[0], scriptOutputDir(words)), ...THOROUGH };
+  const interrupt = durationMs === null ? undefined : AbortSignal.timeout(durationMs);
+  return watch(settings, () =>
+    runProgram(program, settings, { interrupt, stdio: ['inherit', keepsStdout ? 2 : 'inherit', 'inherit'] }),
+  );
+}
+
+function watchPage(page: PageRun, { outputDir, keepsStdout }: WatchOptions): Promise<Watched> {
+  const settings = { ...newRun(outputDir ?? null, nameOfPage(page)), ...THOROUGH };
+  return watch(settings, () => runPage(page, settings, keepsStdout ? process.stderr : process.stdout));
 }
 
 function reopen([target, ...extra]: string[]): Watched {
@@ -78,7 +88,12 @@ function renderText(report: LeakReport, [first]: Profile[]): string {
 }
 
 export default defineCommand({
-  usage: ['leaks [OPTIONS] SCRIPT [ARGS...]', 'leaks [OPTIONS] -- COMMAND [ARGS...]', 'leaks PATH [OPTIONS]'],
+  usage: [
+    'leaks [OPTIONS] SCRIPT [ARGS...]',
+    'leaks [OPTIONS] -- COMMAND [ARGS...]',
+    'leaks [OPTIONS] URL | PAGE.html',
+    'leaks PATH [OPTIONS]',
+  ],
   options: {
     duration: textOption('End the program after this long, such as 30s or 5m'),
     'output-dir': textOption("The folder for the run's capture and reports"),
@@ -88,19 +103,22 @@ export default defineCommand({
       requiresArg: true,
       describe: 'Exit 1 on this verdict, and on any that is worse',
     },
+    ...PAGE_OPTIONS,
     ...outputOptions('text', 'json'),
   },
-  startsProgram: isScript,
-  async run({ duration, 'output-dir': outputDir, 'fail-on': failOn, format, output }, operands) {
-    const isProgram = operands.isCommand || isScript(operands.words[0] ?? '');
+  startsProgram: (operand) => !isPage(operand) && isScript(operand),
+  async run(options, operands) {
+    const { duration, 'output-dir': outputDir, 'fail-on': failOn, format, output } = options;
+    const page = pageRunOf(options, operands);
+    const isProgram = page !== null || operands.isCommand || isScript(operands.words[0] ?? '');
     if (!isProgram && operands.words.length > 0 && (duration ?? outputDir) !== undefined) {
       throw new InputError(`--duration and --output-dir are for a script, and ${operands.words[0]} is not one`);
     }
     refuseToOverwrite(output, isProgram ? filesNamedBy(operands.words) : operands.words);
     const keepsStdout = format === 'json' && output === undefined;
-    const { profiles, end, failures } = isProgram
-      ? await watch(operands, { outputDir, duration, keepsStdout })
-      : reopen(operands.words);
+    const how = { outputDir, duration, keepsStdout };
+    const start = (): Promise<Watched> => (page ? watchPage(page, how) : watchProgram(operands, how));
+    const { profiles, end, failures } = isProgram ? await start() : reopen(operands.words);
     const processes = profiles.map(({ leaks, recording }) => ({
       report: leaks ?? NO_EVIDENCE,
       end: recording?.end ?? null,

@@ -26,3 +26,6 @@ export function meterNamed(name: string | null): Meter {
     Object.values<Meter>(METERS).find((meter) => meter.name === name) ?? { name: name ?? '', covers: 'native-memory' }
   );
 }
+
+/** The most that the wasm backend's builds let their heap grow to. */
+export const WASM_LIMIT_BYTES = 2 ** 32 - 2 ** 16;

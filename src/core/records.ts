@@ -9,6 +9,14 @@ import type { Frame, Site } from './source-lines.js';
 /** Of the capture, of memprofile.txt and of the JSON outputs. */
 export const FORMAT_VERSION = 1;
 
+export const PAGE_CONTEXTS = ['page', 'frame', 'worker'] as const;
+
+/** Where in a browser a capture was made. */
+export interface PageInfo {
+  browser: string;
+  context: (typeof PAGE_CONTEXTS)[number];
+}
+
 export interface RunInfo {
   /** Shared by every process of one run, and safe in a file name. */
   runId: string;
@@ -23,6 +31,8 @@ export interface RunInfo {
   nodeVersion: string;
   /** A dry run: the tensors had shapes and no data. */
   planned: boolean;
+  /** For a run in a browser. `command` then holds the address of the page, frame or worker. */
+  page?: PageInfo;
 }
 
 /** What like tensors have in common. The live set is a count for each kind. */

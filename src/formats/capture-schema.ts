@@ -1,7 +1,7 @@
 // The one check that a capture's records have the shape that core/records.ts promises.
 import * as v from 'valibot';
 import { CATEGORIES, ROLES } from '../core/categories.js';
-import { PHASES } from '../core/records.js';
+import { PAGE_CONTEXTS, PHASES } from '../core/records.js';
 import { count, optionalText, reading } from './capture-fields.js';
 import { leakRecordSchemas } from './capture-leak-schema.js';
 import { oomRecordSchemas } from './capture-oom-schema.js';
@@ -45,6 +45,7 @@ export const recordSchema = v.variant('type', [
     threadId: count,
     nodeVersion: v.string(),
     planned: v.boolean(),
+    page: v.exactOptional(v.object({ browser: v.string(), context: v.picklist(PAGE_CONTEXTS) })),
   }),
   v.object({
     type: v.literal('device'),

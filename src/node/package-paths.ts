@@ -10,6 +10,7 @@ export const OWN_FOLDER = built('');
 export const PACKAGE_JSON = built('../package.json');
 export const PAGE_SCRIPT = built('reporters/html/bundle.js');
 export const PAGE_STYLE = built('reporters/html/bundle.css');
+export const INJECTED_SCRIPT = built('src/browser/injected.bundle.js');
 
 /** Each is made from the source file of the same name. They are CommonJS, since Yarn Plug'n'Play can `require` no other. */
 export const BUNDLES = {

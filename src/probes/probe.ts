@@ -1,4 +1,4 @@
-import { METERS, type Meter } from '../core/meters.js';
+import { METERS, type Meter, WASM_LIMIT_BYTES } from '../core/meters.js';
 import {
   type BackendFacts,
   type KernelMeter,
@@ -19,8 +19,6 @@ import { rehearsesLimit } from './memory-limit.js';
 import { type BackendMemory, nativeMemory } from './native-memory.js';
 import { proveRoute } from './proof.js';
 
-/** The most that the wasm backend's builds let their heap grow to. */
-const WASM_LIMIT_BYTES = 2 ** 32 - 2 ** 16;
 /** TensorFlow copies an array that is not aligned to this. */
 const SHARED_ALIGNMENT = 64n;
 /** V8 may keep a smaller array inside its heap, where it has no fixed address. */

@@ -1,6 +1,6 @@
 import { threadId } from 'node:worker_threads';
 import type { Profile } from '../../core/profile.js';
-import type { CaptureRecord } from '../../core/records.js';
+import type { CaptureRecord, RunInfo } from '../../core/records.js';
 import { SinkWriter } from '../../core/sink-writer.js';
 import { load } from '../load.js';
 import { BUNDLES } from '../package-paths.js';
@@ -20,7 +20,8 @@ export class RunOutput {
   readonly #folder: ReportFolder;
   readonly #writer: SinkWriter;
 
-  constructor(settings: RunSettings) {
+  /** `ofPage` is for the capture of a page, which this process only writes. */
+  constructor(settings: RunSettings, ofPage?: Pick<RunInfo, 'command' | 'threadId' | 'page'>) {
     const { runId, planned } = settings;
     const capture = new CaptureFile(settings);
     this.#folder = new ReportFolder(() => capture.dir, runId);
@@ -36,6 +37,7 @@ export class RunOutput {
       threadId,
       nodeVersion: process.versions.node,
       planned,
+      ...ofPage,
     });
   }
 

@@ -1,0 +1,20 @@
+// Bundles what runs in a page: `tfjs-memlab/browser` as a module and for a script tag, and the script that `run` injects.
+import { readFileSync } from 'node:fs';
+import path from 'node:path';
+import { build } from 'esbuild';
+import { INJECTED_SCRIPT } from '../dist/src/node/package-paths.js';
+import { root } from './shell.mjs';
+
+const { exports, unpkg } = JSON.parse(readFileSync(path.join(root, 'package.json'), 'utf8'));
+const banner = { js: '/*! tfjs-memlab, MIT. Includes @jridgewell/trace-mapping, MIT, (c) Justin Ridgewell. */' };
+
+function bundle(entry, outfile, options) {
+  const common = { absWorkingDir: root, bundle: true, minify: true, target: 'es2022', banner };
+  return build({ ...common, entryPoints: [`src/browser/${entry}.ts`], outfile, ...options });
+}
+
+await Promise.all([
+  bundle('injected', INJECTED_SCRIPT, { format: 'iife' }),
+  bundle('index', exports['./browser'].default, { format: 'esm' }),
+  bundle('index', unpkg, { format: 'iife', globalName: 'tfjsMemlab' }),
+]);
