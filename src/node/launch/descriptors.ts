@@ -19,14 +19,16 @@ function inheritedDescriptors(): number[] {
   return open.filter(({ target }) => target !== null && !isEventLoops(target)).map(({ fd }) => fd);
 }
 
+/** Listed as the command loads, since it may open files and sockets of its own before it starts the program. */
+const INHERITED = inheritedDescriptors();
+
 /** The entries of `stdio` from descriptor 3 on. */
 export function extraStdio(): ('ignore' | 'ipc' | number)[] {
   const channel = process.connected ? (process.channel as { fd?: number }).fd : undefined;
-  const inherited = inheritedDescriptors();
-  const last = Math.max(channel ?? 0, ...inherited);
+  const last = Math.max(channel ?? 0, ...INHERITED);
   const extra = Array.from({ length: last + 1 - FIRST_EXTRA }, (_, at) => at + FIRST_EXTRA).map((fd) => {
     if (fd === channel) return 'ipc';
-    return inherited.includes(fd) ? fd : 'ignore';
+    return INHERITED.includes(fd) ? fd : 'ignore';
   });
   return process.connected && !extra.includes('ipc') ? [...extra, 'ipc'] : extra;
 }
