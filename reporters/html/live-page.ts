@@ -41,8 +41,9 @@ function tensorBytesNow({ profile }: WatchedProcess): number {
   return last ? totalOf(last.rest) : 0;
 }
 
-function foundIn({ profile: { leaks: report, outOfMemory, recording } }: WatchedProcess): Content {
-  const [leak] = runningVerdict(report).leaks;
+function foundIn(process: WatchedProcess): Content {
+  const { leaks: report, outOfMemory, recording } = process.profile;
+  const [leak] = runningVerdict(report, mayBeRunning(process)).leaks;
   const found = [
     outOfMemory ? 'out of memory' : [],
     leak ? `leak at ${describePlace(unmarked(leak).facts, recording.run.cwd)}` : [],

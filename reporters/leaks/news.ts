@@ -7,7 +7,7 @@ import { describeAmount, describePace, describePlace } from './wording.js';
 
 function leakNews(process: WatchedProcess, isAlone: boolean): [key: string, sentence: string][] {
   const { leaks: report, recording } = process.profile;
-  const { leaks, growing } = runningVerdict(report);
+  const { leaks, growing } = runningVerdict(report, mayBeRunning(process));
   // Tensors that are still being read are a cache at work, which is no news.
   const unread = mayBeRunning(process) ? growing.filter(({ doubt }) => doubt === 'cut-short') : [];
   return [...leaks, ...unread].map((finding) => {

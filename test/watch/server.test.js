@@ -1,8 +1,9 @@
 // What `watch` answers and says, over made-up captures that the test writes, cuts and replaces.
 import assert from 'node:assert/strict';
-import { appendFileSync, cpSync, readdirSync, renameSync, rmSync, statSync, truncateSync } from 'node:fs';
+import { appendFileSync, cpSync, readdirSync, renameSync, rmSync, statSync, truncateSync, utimesSync } from 'node:fs';
 import path from 'node:path';
 import { describe, test } from 'node:test';
+import { runningVerdict } from '../../dist/src/core/watch/running-verdict.js';
 import { isOwnHost } from '../../dist/src/node/watch/host-names.js';
 import { cli, fixtures, project } from '../support/programs.js';
 import { ask, eventually, metricsOf, startWatch, writingRun } from './watching.js';
@@ -178,7 +179,28 @@ describe('watch', { concurrency: true }, () => {
     const { body } = await ask(watch.url);
     assert.match(body, /\+2\.34 KiB a second, about 46 minutes left at that rate/);
     assert.ok(!body.includes('<i>.js'));
+    utimesSync(run.file, 0, Date.now() / 1000 - 600);
+    await reaches(watch.url, 'seconds_left', undefined);
   });
+});
+
+test('run --watch leaves the program its output, its descriptors and its exit code', () => {
+  const program = "console.log(fs.readdirSync('/proc/self/fd').length); process.exitCode = 3";
+  const [plain, watched] = [[], ['--watch']].map((own) => cli(['run', ...own, '--', 'node', '-e', program]));
+  assert.deepEqual([watched.status, watched.stdout], [3, plain.stdout]);
+  assert.match(watched.stderr, /^tfjs-memlab: watching at http:\/\/127\.0\.0\.1:\d+\/\n/);
+});
+
+test('models that a running program may be caching are only growing', () => {
+  const isAccused = (evidence, isRunning = true) => {
+    const finding = { verdict: 'leak', cause: 'model', growth: {}, evidence: { lost: 0, checked: 0, ...evidence } };
+    const { leaks, growing } = runningVerdict({ findings: [finding] }, isRunning);
+    assert.equal(leaks.length + growing.length, 1);
+    return leaks.length === 1;
+  };
+  assert.deepEqual([isAccused({ occasions: 20 }), isAccused({ occasions: 500, checked: 9 })], [false, false]);
+  assert.ok(isAccused({ occasions: 20, checked: 9, lost: 9 }) && isAccused({ occasions: 500 }));
+  assert.ok(isAccused({ occasions: 20 }, false));
 });
 
 test('what cannot be watched gets a quick error that names the cause', () => {

@@ -5,7 +5,8 @@ import type { PageData } from '../page-data.js';
 const POLL_EVERY_MS = 1000;
 /** A long run's page takes at most one part in this many of the browser's time. */
 const UPDATE_SHARE = 5;
-const OFFLINE = 'tfjs-memlab does not answer, so this page is no longer up to date. It goes on trying.';
+const OFFLINE =
+  'tfjs-memlab does not answer, so this page is no longer up to date. If the run has ended, memprofile.html in its folder has the whole of it.';
 
 export function dataOf(page: Document): PageData | null {
   return JSON.parse(page.getElementById('data')?.textContent ?? 'null');

@@ -27,6 +27,8 @@ export interface RunFigures {
   secondsLeft: number | null;
 }
 
+/** A process that has recorded nothing for this long is not growing, whatever its last rate was. */
+const IDLE_AFTER_MS = 5 * 60_000;
 const MAX_LINES = 20;
 const MAX_DEVICES = 16;
 /** The label of the sum of all that lies past those bounds. */
@@ -79,12 +81,13 @@ function byDevice(recordings: Recording[]): Pick<RunFigures, 'tensorBytes' | 'al
 }
 
 /** What is held is summed over the processes that may still hold it. Once none is left, their last figures stand. */
-export function runFigures(processes: readonly WatchedProcess[]): RunFigures {
+export function runFigures(processes: readonly WatchedProcess[], nowMs: number): RunFigures {
   const running = processes.filter(mayBeRunning);
   const holders = (running.length > 0 ? running : processes).map(({ profile }) => profile);
-  const verdicts = holders.map(({ leaks }) => runningVerdict(leaks));
+  const verdicts = holders.map(({ leaks }) => runningVerdict(leaks, running.length > 0));
   const peaks = processes.map(({ profile }) => peakTensorBytesOf(profile.recording));
-  const timesLeft = running.flatMap(({ profile: { leaks, recording } }) =>
+  const busy = running.filter(({ writtenAtMs }) => nowMs - writtenAtMs < IDLE_AFTER_MS);
+  const timesLeft = busy.flatMap(({ profile: { leaks, recording } }) =>
     (leaks?.findings ?? []).flatMap((finding) => paceOf(finding, recording)?.secondsLeft ?? []),
   );
   return {

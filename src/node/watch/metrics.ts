@@ -9,7 +9,7 @@ export const METRICS_TYPE = Registry.PROMETHEUS_CONTENT_TYPE;
 
 /** The body of /metrics. A figure that is not known has no series, where 0 would mislead. */
 export function renderMetrics({ processes }: WatchedRun): Promise<string> {
-  const figures = runFigures(processes);
+  const figures = runFigures(processes, Date.now());
   // A registry for each scrape, so that a line that no longer leaks leaves no series behind.
   const registry = new Registry();
   const gauge = (name: string, help: string, series: Series[]): void => {

@@ -45,8 +45,8 @@ export class Watch {
 
   /** Closes, once a page that is open has had the time to fetch how the run ended. */
   async finish(): Promise<void> {
-    if (performance.now() - this.#server.polledAtMs < PAGE_POLLS_WITHIN_MS)
-      await setTimeout(LOOK_EVERY_MS + PAGE_POLLS_WITHIN_MS);
+    const hasReader = performance.now() - this.#server.polledAtMs < PAGE_POLLS_WITHIN_MS;
+    if (hasReader) await setTimeout(LOOK_EVERY_MS + PAGE_POLLS_WITHIN_MS);
     this.close();
   }
 
@@ -59,13 +59,12 @@ export class Watch {
     const { signal } = this.#stopping;
     try {
       this.#run = this.#follower.catchUp();
-      for (let tookMs = 0; ; ) {
+      for (let since: NodeJS.CpuUsage | undefined; ; ) {
         this.#tell(await this.#run);
-        const waitMs = Math.min(LONGEST_WAIT_MS, Math.max(LOOK_EVERY_MS, LOOK_SHARE * tookMs));
-        await setTimeout(waitMs, null, { signal });
-        const startMs = performance.now();
+        const cpuMs = since ? process.cpuUsage(since).user / 1000 : 0;
+        await setTimeout(Math.min(LONGEST_WAIT_MS, Math.max(LOOK_EVERY_MS, LOOK_SHARE * cpuMs)), null, { signal });
+        since = process.cpuUsage();
         this.#run = Promise.resolve(await this.#follower.catchUp());
-        tookMs = performance.now() - startMs;
       }
     } catch (error) {
       if (signal.aborted) return;
