@@ -17,8 +17,9 @@ export interface TrimmableHeap {
 /** An ordinary training keeps up to about three times its tensors' peak. It is left as it is. */
 const KEPT_PER_PEAK_BYTE = 3;
 const KEPT_ANYWAY_BYTES = 32 * MIB;
-/** RSS takes some 10 µs to read, and rises by a few MiB a millisecond at most. */
-const LOOK_EVERY_MS = 10;
+/** RSS rises by a few MiB a millisecond at most, and far more slowly among small tensors, whose ops can ill afford a look. */
+const LOOK_EVERY_MS = { large: 10, small: 200 };
+const SMALL_PEAK_BYTES = 4 * MIB;
 
 /** Trims the heap whenever far more of it is free and resident than the tensors have ever needed. */
 export class MallocTrimmer {
@@ -26,7 +27,7 @@ export class MallocTrimmer {
   /** What was resident beside the tensors and the free blocks, when that was last known. */
   #floorBytes: number;
   #leniency = 1;
-  #nextLookMs = 0;
+  #lookedMs = -Infinity;
   #trimmedAtStep = -Infinity;
 
   constructor(heap: TrimmableHeap) {
@@ -36,8 +37,9 @@ export class MallocTrimmer {
 
   /** Says whether it trimmed. */
   look(nowMs: number, { bytes, peakBytes }: TensorBytes, steps: number): boolean {
-    if (nowMs < this.#nextLookMs) return false;
-    this.#nextLookMs = nowMs + LOOK_EVERY_MS;
+    if (nowMs - this.#lookedMs < (peakBytes < SMALL_PEAK_BYTES ? LOOK_EVERY_MS.small : LOOK_EVERY_MS.large))
+      return false;
+    this.#lookedMs = nowMs;
     const ceilingBytes = this.#leniency * (KEPT_PER_PEAK_BYTE * peakBytes + KEPT_ANYWAY_BYTES);
     const besideTensors = this.#heap.residentBytes() - bytes;
     if (besideTensors - this.#floorBytes <= ceilingBytes) return false;
