@@ -36,3 +36,11 @@ export function condaPrefix(name, packages, flags = []) {
   const args = ['create', '-y', '-q', '-p', prefix, '-c', 'conda-forge', ...flags, ...packages];
   return succeeds('micromamba', args) ? prefix : null;
 }
+
+/** Installs Debian packages, where this is root on such a system. Says whether it did. */
+export function aptInstall(packages) {
+  if (process.getuid?.() !== 0 || !isOnPath('apt-get')) return false;
+  const options = { env: { ...process.env, DEBIAN_FRONTEND: 'noninteractive' } };
+  const args = ['install', '-y', '-qq', '--no-install-recommends', ...packages];
+  return succeeds('apt-get', ['update', '-qq']) && succeeds('apt-get', args, options);
+}

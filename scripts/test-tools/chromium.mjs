@@ -1,4 +1,4 @@
-import { isOnPath, succeeds } from '../shell.mjs';
+import { aptInstall, isOnPath } from '../shell.mjs';
 
 export const name = 'Chromium';
 
@@ -8,9 +8,5 @@ export function chromiumCommand() {
 }
 
 export function install() {
-  if (chromiumCommand()) return true;
-  if (process.getuid?.() !== 0 || !isOnPath('apt-get')) return false;
-  const options = { env: { ...process.env, DEBIAN_FRONTEND: 'noninteractive' } };
-  const packages = ['--no-install-recommends', 'chromium', 'fonts-liberation'];
-  return succeeds('apt-get', ['update', '-qq']) && succeeds('apt-get', ['install', '-y', '-qq', ...packages], options);
+  return chromiumCommand() !== undefined || aptInstall(['chromium', 'fonts-liberation']);
 }
