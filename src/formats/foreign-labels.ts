@@ -4,6 +4,11 @@ import type { TensorRow } from '../core/snapshot.js';
 /** pytorch_memlab numbers the tensors that it has no name for, after their class. */
 const NUMBERED_TENSOR = /^[A-Za-z_]*Tensor\d*$/;
 const GRADIENT = '.grad';
+/** `add_optimizer` names a state after the optimizer's class, the weight and its key: `Adam.fc.weight.exp_avg`. */
+const OPTIMIZER_STATE = /^[A-Z]\w*\.(.+)\.(\w+)$/;
+/** The keys of torch.optim's states, which tell one even where the paste lacks its weight. */
+const STATE_KEY =
+  /^(?:step|(?:max_)?exp_avg(?:_sq)?|exp_inf|momentum_buffer|square_avg|grad_avg|acc_delta|sum|ax|eta|mu(?:_product)?|prev|step_size|(?:row|col)_var|variance)$/;
 
 function isGradient({ name }: TensorRow): boolean {
   return name.endsWith(GRADIENT);
@@ -52,9 +57,16 @@ function slotsAmong(unnamed: TensorRow[], parameters: TensorRow[]): TensorRow[] 
   });
 }
 
+/** A module may have a capital too, as in `Encoder.norm.weight`, so the weight or the key must be a known one. */
+function isOptimizerState({ name }: TensorRow, names: ReadonlySet<string>): boolean {
+  const [, weight = '', key = ''] = OPTIMIZER_STATE.exec(name) ?? [];
+  return names.has(weight) || STATE_KEY.test(key);
+}
+
 /** Sets the category and role of one device's pytorch_memlab rows, from their names and shapes. */
 export function labelForeignRows(rows: TensorRow[]): void {
   const trained = new Set(rows.filter(isGradient).map(({ name }) => name.slice(0, -GRADIENT.length)));
+  const names = new Set(rows.map(({ name }) => name));
   const unnamed: TensorRow[] = [];
   const parameters: TensorRow[] = [];
   for (const row of rows) {
@@ -63,13 +75,19 @@ export function labelForeignRows(rows: TensorRow[]): void {
       row.role = 'weight';
     } else if (NUMBERED_TENSOR.test(row.name)) {
       unnamed.push(row);
+    } else if (!trained.has(row.name) && isOptimizerState(row, names)) {
+      row.category = 'optimizer';
+      row.role = row.name.endsWith('.step') ? 'scalar' : 'slot';
     } else {
       row.category = 'parameter';
       row.role = trained.has(row.name) ? 'trainable' : 'other';
       parameters.push(row);
     }
   }
-  for (const row of slotsAmong(unnamed, parameters)) {
+  // A weight whose slots have names has none among the unnamed rows.
+  const served = new Set(rows.filter(({ role }) => role === 'slot').map(({ name }) => OPTIMIZER_STATE.exec(name)?.[1]));
+  const unserved = parameters.filter(({ name }) => !served.has(name) && (served.size === 0 || trained.has(name)));
+  for (const row of slotsAmong(unnamed, unserved)) {
     row.category = 'optimizer';
     row.role = 'slot';
   }

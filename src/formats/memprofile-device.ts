@@ -4,6 +4,7 @@ import { FOLDED_NAME } from '../core/memprofile-text.js';
 import { type DeviceSnapshot, type GapPart, totalsOf } from '../core/snapshot.js';
 import { formatBytes, formatCount } from '../core/units.js';
 import { labelForeignRows } from './foreign-labels.js';
+import { sizeContradiction } from './foreign-sizes.js';
 import type { Figure } from './memprofile-line.js';
 import { nameRows, type UnnamedRow } from './memprofile-row.js';
 import { type RoundedSize, readSize } from './rounded-sizes.js';
@@ -11,7 +12,8 @@ import { type RoundedSize, readSize } from './rounded-sizes.js';
 /** The lines from `Storage on` to the closing rule. A paste may lack any of them. */
 export interface Table {
   device: string | null;
-  prefix: string;
+  /** What a log or a quote put before its `Storage on` or totals line. Null where it has neither. */
+  prefix: string | null;
   rows: UnnamedRow[];
   totals: { elements: number; size: string } | null;
   allocated: string | null;
@@ -91,6 +93,8 @@ export function deviceOf(table: Table, warn: Warn): DeviceSnapshot {
     const sizes = `${formatBytes(listed.tensorBytes)}, but "Used Memory" is ${formatBytes(used?.bytes ?? null)}`;
     warn(`the rows add up to ${sizes}. The larger is taken.`);
   }
+  const contradiction = sizeContradiction(tensors.filter(({ inferred }) => inferred));
+  if (contradiction) warn(contradiction);
   if (tensors.some(({ name }) => name === FOLDED_NAME)) {
     warn(`the smallest rows are summed by category as ${FOLDED_NAME}. The capture has each of them.`);
   }

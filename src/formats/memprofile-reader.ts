@@ -60,7 +60,11 @@ function scan(lines: string[]): Contents {
     if (line.type === 'end') contents.hasEnd = true;
     builder.add(line, text);
   }
-  return { ...contents, sections: builder.finish() };
+  const { sections, unreadRows } = builder.finish();
+  if (unreadRows > 0) {
+    contents.warnings.push(`${formatCount(unreadRows, 'row')} stand outside every table, and are not counted.`);
+  }
+  return { ...contents, sections };
 }
 
 /** A snapshot with no title is labelled by its position. A title that comes again gets a number, so each label is unique. */

@@ -16,6 +16,10 @@ const ROW = new RegExp(`\\(([\\d, ]{0,400})\\) *(${SIZE})(?:${OUR_COLUMNS}|${REM
 const SHAPE = /^ ?(?:\d{1,15}(?: ?, ?\d{1,15})* ?,? ?)?$/;
 const OWNER_MARK = '(->';
 const MAX_PREFIX_LENGTH = 400;
+/** What quotes, comments, lists and diffs put before a line. No name of pytorch_memlab's opens with one. */
+const MARKS = /^[>#%*/;|+•-][ >#%*/;|+•-]*(?=.)/;
+/** The last character of a log's prefix. */
+const PREFIX_END = /[ :\]>|#]/g;
 
 /** A row whose `name` still holds all that came before the shape. */
 export interface UnnamedRow {
@@ -108,8 +112,21 @@ function lastField(text: string): string {
   return opening < 0 ? text.slice(text.lastIndexOf(' ') + 1) : text.slice(opening);
 }
 
-/** Gives rows their names and owners. `prefix` is what a log or a quote put before another line of their table. */
-export function nameRows(rows: UnnamedRow[], prefix: string): TensorRow[] {
+/** The longest prefix that all the rows have. Text that was copied by mouse may lack it on its first line. */
+function prefixOf(rows: UnnamedRow[]): string {
+  const heads = rows.slice(rows.length > 2 ? 1 : 0).map(({ row }) => row.name);
+  const start = heads[0]?.slice(0, MAX_PREFIX_LENGTH).split(OWNER_MARK)[0] ?? '';
+  const prefixes = [...start.matchAll(PREFIX_END)].map(({ index }) => start.slice(0, index + 1));
+  const isShared = (prefix: string): boolean => {
+    const pattern = likeness(prefix);
+    return heads.every((head) => pattern.test(head));
+  };
+  return prefixes.findLast(isShared) ?? '';
+}
+
+/** Gives rows their names and owners. `known` is what a log or a quote put before another line of their table. */
+export function nameRows(rows: UnnamedRow[], known: string | null): TensorRow[] {
+  const prefix = known ?? prefixOf(rows);
   const whole = likeness(prefix);
   const touching = likeness(prefix.slice(prefix.lastIndexOf(' ') + 1));
   return rows.map(({ row, isForeign }) => {
@@ -127,6 +144,7 @@ export function nameRows(rows: UnnamedRow[], prefix: string): TensorRow[] {
     if (isForeign && prefix === '') row.name = head;
     else if (isForeign && whole.test(head)) row.name = head.replace(whole, '') || head;
     else row.name = unspell(prefix === '' ? lastField(head) : lastField(head).replace(touching, ''));
+    if (isForeign) row.name = row.name.replace(MARKS, '');
     return row;
   });
 }

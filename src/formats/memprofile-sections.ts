@@ -1,5 +1,6 @@
 import type { Table } from './memprofile-device.js';
 import type { Line } from './memprofile-line.js';
+import type { UnnamedRow } from './memprofile-row.js';
 import { singleSpaced } from './pasted-text.js';
 
 /** The lines of one snapshot. */
@@ -16,6 +17,10 @@ const PREFIX_SLACK = 3;
 /** Gathers lines into snapshots and their devices' tables, whichever of the lines that open them are missing. */
 export class SectionBuilder {
   readonly #sections: Section[] = [];
+  /** Rows that came with no other line of a table. */
+  readonly #strays: UnnamedRow[][] = [];
+  /** The totals of the tables that have rows. */
+  readonly #totals = new Set<string>();
   #devices = new Set<string | null>();
   #title: { text: string; prefix: string } | null = null;
   #table: Table | null = null;
@@ -56,12 +61,14 @@ export class SectionBuilder {
     }
   }
 
-  finish(): Section[] {
+  /** `unreadRows` counts the rows that stand together outside every table. A lone one is taken for prose. */
+  finish(): { sections: Section[]; unreadRows: number } {
     const last = this.#table;
     this.#closeTable();
     const isAllThereIs = this.#sections.every(({ tables }) => tables.length === 0);
-    if (last && isAllThereIs && (last.rows.length > 0 || last.totals)) this.#addToSection(last);
-    return this.#sections;
+    if (last && isAllThereIs && last.rows.length > 0) this.#addToSection(last);
+    const unread = this.#strays.filter((rows) => rows.length > 1 && !(isAllThereIs && rows === last?.rows));
+    return { sections: this.#sections, unreadRows: unread.flat().length };
   }
 
   #openSection(): Section {
@@ -72,25 +79,33 @@ export class SectionBuilder {
     return section;
   }
 
-  #openTable(device: string | null, prefix: string): Table {
+  #openTable(device: string | null, prefix: string | null): Table {
     this.#closeTable();
     this.#table = { device, prefix, rows: [], totals: null, allocated: null, figures: [] };
     return this.#table;
   }
 
   #unfinishedTable(): Table {
-    return this.#table && !this.#table.totals ? this.#table : this.#openTable(null, '');
+    return this.#table && !this.#table.totals ? this.#table : this.#openTable(null, null);
   }
 
-  /** The text around a report may quote one of its lines, so a table must have lines of at least two types. */
+  /** The text around a report may quote one of its lines, so a table needs lines of two types, or totals that are new. */
   #closeTable(): void {
     const table = this.#table;
     this.#table = null;
-    if (table && [table.device, table.rows[0], table.totals].filter(Boolean).length > 1) this.#addToSection(table);
+    if (!table) return;
+    const totals = table.totals && `${table.totals.elements} ${table.totals.size}`;
+    const hasTwoTypes = [table.device, table.rows[0], totals].filter(Boolean).length > 1;
+    if (hasTwoTypes || (totals && !this.#totals.has(totals))) this.#addToSection(table);
+    else this.#strays.push(table.rows);
+    if (totals && table.rows.length > 0) this.#totals.add(totals);
   }
 
   #addToSection(table: Table): void {
-    const open = this.#title || this.#devices.has(table.device) ? undefined : this.#sections.at(-1);
+    // A table that names no device may be on the same one as the last, and the two must not be added up.
+    const isAnother = this.#devices.has(table.device) || (table.device === null && this.#devices.size > 0);
+    const followsLoneTotals = this.#sections.at(-1)?.tables.some(({ device, rows }) => !device && rows.length === 0);
+    const open = this.#title || isAnother || followsLoneTotals ? undefined : this.#sections.at(-1);
     (open ?? this.#openSection()).tables.push(table);
     this.#devices.add(table.device);
   }

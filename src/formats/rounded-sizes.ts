@@ -8,7 +8,14 @@ export interface RoundedSize {
 
 /** pytorch_memlab rounds every storage up to the allocator's smallest block. */
 const BLOCK_BYTES = 512;
-const ELEMENT_BYTES = [4, 2, 8, 1, 16];
+export const ELEMENT_BYTES = [4, 2, 8, 1];
+/** Some versions multiply a storage's bytes by the element size again. These are float32 and int64 after that. */
+export const INFLATED_ELEMENT_BYTES = [16, 64];
+const PRINTED_ELEMENT_BYTES = [...ELEMENT_BYTES, ...INFLATED_ELEMENT_BYTES];
+
+export function storageBytes(elements: number, elementBytes: number): number {
+  return Math.ceil((elements * elementBytes) / BLOCK_BYTES) * BLOCK_BYTES;
+}
 
 export function readSize(text: string): RoundedSize {
   const [, decimals = '', letter = 'B'] = /(?:\.(\d+))? ?([A-Z])/.exec(text) ?? [];
@@ -27,8 +34,8 @@ export function guessAt(printed: RoundedSize, bytes: number): RoundedSize {
  * size.
  */
 export function sizeOfRow(printed: RoundedSize, elements: number): RoundedSize {
-  for (const elementBytes of ELEMENT_BYTES) {
-    const bytes = Math.ceil((elements * elementBytes) / BLOCK_BYTES) * BLOCK_BYTES;
+  for (const elementBytes of PRINTED_ELEMENT_BYTES) {
+    const bytes = storageBytes(elements, elementBytes);
     if (Math.abs(bytes - printed.bytes) <= printed.roundingBytes) return guessAt(printed, bytes);
   }
   return printed;
