@@ -1,7 +1,8 @@
+import type { Category } from '../categories.js';
 import { FOLDED_NAME } from '../memprofile-text.js';
 import { type Profile, snapshotLabelled } from '../profile.js';
 import type { AnatomyOp } from '../records.js';
-import { type Snapshot, type TensorRow, tensorsOf } from '../snapshot.js';
+import { bytesOf, type Snapshot, type TensorRow, tensorsOf } from '../snapshot.js';
 import { shareOf } from '../units.js';
 import { groupsOfLayers } from './layer-groups.js';
 
@@ -37,16 +38,22 @@ export interface LayerView {
   total: LayerFigures;
   /** The snapshot has fewer of the weights' gradients than the `backward` snapshot has. */
   lacksGradients: boolean;
-  /** The step that gave the order and `afterBytes`. Null where none did, and the layers are largest first. */
+  /** The step that gave the forward order and `afterBytes`. Null where none did, and the layers are largest first. */
   forwardStep: number | null;
 }
 
-const MODULE_OF_WEIGHT = /^(.+)\.[^.]+$/;
+/** pytorch_memlab has no layers, but it names a weight after its module: `fc.bias`, `fc.bias.grad`, `Adam.fc.bias.step`. */
+const MODULE_IN_NAME: Partial<Record<Category, RegExp>> = {
+  parameter: /^(.+)\.[^.]+$/,
+  gradient: /^(.+)\.[^.]+\.grad$/,
+  optimizer: /^[^.]+\.(.+)\.[^.]+\.[^.]+$/,
+};
+
+export const LAYER_ORDERS = ['forward', 'size'] as const;
+export type LayerOrder = (typeof LAYER_ORDERS)[number];
 
 export function layerOf({ layer, inferred, category, name }: Omit<TensorRow, 'count' | 'bytes'>): string | null {
-  if (!inferred || (category !== 'parameter' && category !== 'gradient')) return layer;
-  // pytorch_memlab has no layers, but it names a weight after its module.
-  return MODULE_OF_WEIGHT.exec(name.replace(/\.grad$/, ''))?.[1] ?? null;
+  return inferred ? (MODULE_IN_NAME[category]?.exec(name)?.[1] ?? null) : layer;
 }
 
 function partOf({ category, role }: TensorRow): LayerPart {
@@ -95,19 +102,24 @@ function inForwardOrder(groups: Map<string, string[]>, ran: string[]): string[] 
 }
 
 /** Each group's layers, with the groups in the order of a tree. */
-function* groupTree(layers: LayerView['layers'], depth: number): Generator<[string, number, string[]]> {
+function* groupTree(
+  layers: LayerView['layers'],
+  depth: number,
+  isBySize: boolean,
+): Generator<[string, number, string[]]> {
   const members = new Map<string, LayerView['layers']>();
   for (const layer of layers) {
     const group = layer.groups[depth];
     if (group !== undefined && !members.get(group)?.push(layer)) members.set(group, [layer]);
   }
-  for (const [group, inside] of members) {
+  const groups = isBySize ? [...members].sort(([, a], [, b]) => bytesOf(b) - bytesOf(a)) : members;
+  for (const [group, inside] of groups) {
     yield [group, depth, inside.map(({ name }) => name)];
-    yield* groupTree(inside, depth + 1);
+    yield* groupTree(inside, depth + 1, isBySize);
   }
 }
 
-export function layerView(profile: Profile, snapshot: Snapshot): LayerView {
+export function layerView(profile: Profile, snapshot: Snapshot, order: LayerOrder = 'forward'): LayerView {
   const anatomy = profile.recording?.anatomy;
   const forward = snapshotLabelled(profile, 'forward');
   const backward = snapshotLabelled(profile, 'backward');
@@ -136,10 +148,11 @@ export function layerView(profile: Profile, snapshot: Snapshot): LayerView {
     groups: groups.get(name) ?? [],
     ...figuresOf([name]),
   }));
-  if (lastOps.size === 0) layers.sort((a, b) => b.bytes - a.bytes);
+  const isBySize = order === 'size' || lastOps.size === 0;
+  if (isBySize) layers.sort((a, b) => b.bytes - a.bytes);
   return {
     layers,
-    groups: [...groupTree(layers, 0)].map(([name, depth, inside]) => ({
+    groups: [...groupTree(layers, 0, isBySize)].map(([name, depth, inside]) => ({
       name,
       depth,
       layerCount: inside.length,

@@ -18,15 +18,28 @@ function prefixesOf(name: string): string[] {
   return prefixes;
 }
 
+/**
+ * Whether the first words of a name stand for a part of the model, as `block_1` does. Within a path they are more often
+ * chance, as `mlp/c` is in `mlp/c_fc` and `mlp/c_proj`, so there they need a number, or a real word and more layers.
+ */
+function namesAPart(prefix: string, layerCount: number): boolean {
+  const words = prefix.split(/[/.]/).at(-1) ?? '';
+  if (/\d$/.test(words)) return true;
+  return words === prefix ? !/^[a-z]$/i.test(words) : words.length > 2 && layerCount > 2;
+}
+
 /** For each layer, the nested models and name prefixes that it shares with another, outermost first. */
 export function groupsOfLayers(names: Iterable<string>): Map<string, string[]> {
   const prefixes = new Map([...names].map((name) => [name, prefixesOf(name)]));
   const members = new Map<string, number>();
   const models = new Set<string>();
+  /** The prefixes that end where a step of some layer's path does. */
+  const paths = new Set<string>();
   for (const [name, own] of prefixes) {
     for (const prefix of own) {
       members.set(prefix, (members.get(prefix) ?? 0) + 1);
       if (name[prefix.length] === '/') models.add(prefix);
+      if (!/[_-]/.test(name.charAt(prefix.length))) paths.add(prefix);
     }
   }
   const groupsAmong = (own: string[]): string[] => {
@@ -34,7 +47,8 @@ export function groupsOfLayers(names: Iterable<string>): Map<string, string[]> {
     const bySize = new Map<number, string>();
     for (const prefix of own) {
       const size = members.get(prefix) ?? 0;
-      if (size > 1 && (models.has(prefix) || !models.has(bySize.get(size) ?? ''))) bySize.set(size, prefix);
+      if (size < 2 || !(paths.has(prefix) || namesAPart(prefix, size))) continue;
+      if (models.has(prefix) || !models.has(bySize.get(size) ?? '')) bySize.set(size, prefix);
     }
     return [...bySize.values()];
   };

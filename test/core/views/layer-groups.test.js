@@ -33,6 +33,26 @@ test("prefixes with the same layers are one group, by the model's name or else t
   assert.deepEqual(groupsOf('up_conv_a', 'up_conv_b'), [['up_conv'], ['up_conv']]);
 });
 
+test('words that two layers within a path share by chance make no group', () => {
+  const block = [
+    'h/0/ln_1',
+    'h/0/attn/c_q',
+    'h/0/attn/c_k',
+    'h/0/attn/c_v',
+    'h/0/ln_2',
+    'h/0/mlp/c_fc',
+    'h/0/mlp/c_proj',
+  ];
+  const bert = ['bert.self_attn', 'bert.self_output', 'bert.pooler'];
+  const groups = groupsOf(...block, 'h/0/mlp/drop', 'h/0/attn/drop', ...bert, 'c_fc', 'c_proj');
+  assert.deepEqual([...new Set(groups.flat())], ['h/0', 'h/0/attn', 'h/0/mlp', 'bert']);
+});
+
+test('numbered blocks and larger parts of a nested model are groups', () => {
+  const names = ['net/block_1_conv', 'net/block_1_bn', 'net/head_a', 'net/head_b', 'net/head_c'];
+  assert.deepEqual([...new Set(groupsOf(...names).flat())], ['net', 'net/block_1', 'net/head']);
+});
+
 test('the names that TF.js gives make no group', () => {
   const names = ['dense_Dense1', 'dense_Dense12', 'max_pooling2d_MaxPooling2D1', 'max_pooling2d_MaxPooling2D2'];
   assert.deepEqual(groupsOf(...names, 'lstm_LSTM1', 'lstm_LSTM2').flat(), []);
