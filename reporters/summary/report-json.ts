@@ -20,6 +20,7 @@ export function renderReportJson(profile: Profile, snapshot: Snapshot, views: ob
     process: { peakRssBytes: memory?.peakRssBytes ?? null, untrimmedRssBytes: memory?.untrimmedBytes ?? null },
     savings: describeSavings(profile),
     fallback: profile.recording?.devices.find(({ fallback }) => fallback)?.fallback ?? null,
+    saver: profile.recording?.saver ?? null,
     end: profile.recording?.end ?? null,
     ...views,
   });

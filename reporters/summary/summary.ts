@@ -13,6 +13,7 @@ import { describeFallback } from './fallback.js';
 import { renderGapAndHost } from './gap-and-host.js';
 import { renderOutOfMemory } from './out-of-memory.js';
 import { renderPeakLine } from './peak-line.js';
+import { renderSaverLine } from './saver-line.js';
 import { renderSavings } from './savings.js';
 import { renderStory } from './story.js';
 
@@ -103,6 +104,7 @@ export function renderSummary(profile: Profile, draw: DrawTable = plainTable): s
     categoryTable(profile, draw),
     phaseTable(profile, recording, draw),
     renderGapAndHost(profile),
+    renderSaverLine(profile),
     renderLeakVerdict(profile),
   ];
   return sections.filter((section) => section !== '').join('\n');

@@ -3,7 +3,7 @@ import type { LeakReport } from './leaks/report.js';
 import type { LiveSet } from './live-set.js';
 import type { OutOfMemory } from './oom/post-mortem.js';
 import type { DeviceInfo, Reading } from './reading.js';
-import type { Anatomy, CaptureRecord, LineTotals, RunEnd, RunInfo } from './records.js';
+import type { Anatomy, CaptureRecord, LineTotals, RunEnd, RunInfo, SaverTotals } from './records.js';
 import type { Saving } from './savings/evidence.js';
 import type { Snapshot } from './snapshot.js';
 import type { TimelinePoint } from './timeline.js';
@@ -18,6 +18,8 @@ export interface Recording {
   /** The capture has every step up to this one, and only some after it. Null where it has them all. */
   thinnedAfter: number | null;
   anatomy: Anatomy | null;
+  /** Null for a run without the memory saver. */
+  saver: SaverTotals | null;
   lines: LineTotals[];
   /** Each gauge at its highest and at its latest, over every reading of the run. */
   highest: Reading;

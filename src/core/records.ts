@@ -176,6 +176,20 @@ export interface DeathRecord {
 /** `oom-again` is a failure that came too soon after others to be described. */
 export type OomRecord = FailureRecord | DeathRecord | { type: 'oom-again' };
 
+/** What the memory saver has done so far. Work is its own estimate of the kernels' time, in about nanoseconds. */
+export interface SaverTotals {
+  /** The share of extra work that it may spend. */
+  recompute: number;
+  /** An estimate of the tensors' peak without it, from the stand-ins that the program held. */
+  unsavedPeakBytes: number;
+  /** The kernels that it put off and then ran, and the runs of them after their first. */
+  kernels: number;
+  repeatedKernels: number;
+  work: number;
+  repeatedWork: number;
+  planningMs: number;
+}
+
 export type CaptureRecord =
   | ({ type: 'run' } & RunInfo)
   | ({ type: 'device' } & DeviceInfo)
@@ -190,6 +204,7 @@ export type CaptureRecord =
   | SnapshotRecord
   | ({ type: 'anatomy' } & Anatomy)
   | { type: 'lines'; lines: LineTotals[] }
+  | ({ type: 'saver' } & SaverTotals)
   | { type: 'warning'; message: string }
   | OomRecord
   | LeakRecord

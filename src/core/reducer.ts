@@ -5,7 +5,16 @@ import { addCounts, type KindCounts, LiveSet } from './live-set.js';
 import { OomAnalysis } from './oom/analysis.js';
 import type { Analysis, MeasuredProfile, Profile } from './profile.js';
 import type { DeviceInfo, Reading } from './reading.js';
-import type { Anatomy, CaptureRecord, LineTotals, PointRecord, RunEnd, RunInfo, SnapshotRecord } from './records.js';
+import type {
+  Anatomy,
+  CaptureRecord,
+  LineTotals,
+  PointRecord,
+  RunEnd,
+  RunInfo,
+  SaverTotals,
+  SnapshotRecord,
+} from './records.js';
 import { deviceSnapshots } from './rows.js';
 import { SavingsAnalysis } from './savings/analysis.js';
 import type { Snapshot } from './snapshot.js';
@@ -33,6 +42,7 @@ export class ProfileReducer {
   #run: RunInfo | null = null;
   #end: RunEnd | null = null;
   #anatomy: Anatomy | null = null;
+  #saver: SaverTotals | null = null;
   #steps = 0;
   #samples = 0;
   /** The points that were left out since the last one. */
@@ -80,6 +90,11 @@ export class ProfileReducer {
       case 'lines':
         for (const totals of record.lines) this.#lines.set(`${totals.line}:${totals.file}`, totals);
         break;
+      case 'saver': {
+        const { type: _type, ...totals } = record;
+        this.#saver = totals;
+        break;
+      }
       case 'warning':
         this.#warnings.add(record.message);
         break;
@@ -111,6 +126,7 @@ export class ProfileReducer {
         timeline: this.#timeline.points(),
         thinnedAfter: this.#thinnedAfter,
         anatomy: this.#anatomy,
+        saver: this.#saver,
         lines: [...this.#lines.values()],
         highest: { ...this.#highest },
         latest: { ...this.#latest },

@@ -1,4 +1,4 @@
-import { type Deferral, deferralOf } from '../tfjs/deferral.js';
+import { type Deferral, deferralOf, type RunningSaver } from '../tfjs/deferral.js';
 import { joinChain, type Wrap } from '../tfjs/method-chain.js';
 import type { Engine } from '../tfjs/types.js';
 import { BackendSaver, MIN_DEFERRED_SIZE } from './backend-saver.js';
@@ -25,7 +25,7 @@ function replaceEntries<Entry extends object>(
 }
 
 /** Saves memory on one TF.js engine, from its construction until `stop`. The engine may still be loading. */
-export class Saver {
+export class Saver implements RunningSaver {
   /** The share of extra work that may be spent on making tensors again in place of keeping them. */
   recompute: number;
   readonly #engine: SavingEngine;
@@ -64,6 +64,10 @@ export class Saver {
 
   get hasPending(): boolean {
     return (this.#latest?.parts.record.length ?? 0) > 0;
+  }
+
+  get sparedBytes(): number {
+    return this.#latest ? this.#latest.parts.record.sparedBytes - this.#latest.runner.assignments.bytes : 0;
   }
 
   stop(): void {

@@ -28,7 +28,7 @@ export interface DeferralWatcher<Note = unknown> {
   willHold(tensor: Tensor): void;
   runBegan(): void;
   /** `makes` has the `standsFor` of each output. */
-  kernelBegan(note: Note, makes: readonly object[]): void;
+  kernelBegan(note: Note | undefined, makes: readonly object[]): void;
   kernelFailed(error: unknown, call: KernelCall): void;
   kernelEnded(outputs: readonly Tensor[]): void;
   /** A tensor that was on a stand-in now has its real `dataId`. */
@@ -36,10 +36,20 @@ export interface DeferralWatcher<Note = unknown> {
   runEnded(totals: RunTotals): void;
 }
 
+export interface RunningSaver {
+  recompute: number;
+  /** Some kernel is waiting to run. */
+  readonly hasPending: boolean;
+  /** About how much more the program would hold now without the saver. */
+  readonly sparedBytes: number;
+  stop(): void;
+}
+
 export interface Deferral {
   /** Null while no saver runs. */
-  saver: { recompute: number; readonly hasPending: boolean; stop(): void } | null;
-  watchers: DeferralWatcher[];
+  saver: RunningSaver | null;
+  /** Replaced and never changed, since each deferred call keeps the list that its notes are from. */
+  watchers: readonly DeferralWatcher[];
 }
 
 const DEFERRAL = Symbol.for('tfjs-memlab.deferral');

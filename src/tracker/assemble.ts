@@ -1,3 +1,4 @@
+import { deferralOf } from '../tfjs/deferral.js';
 import type { Engine, Tensor } from '../tfjs/types.js';
 import { Labels } from './activity/labels.js';
 import { Lifetimes } from './activity/lifetimes.js';
@@ -16,6 +17,7 @@ import { NonTensorGrowth } from './leaks/non-tensor-growth.js';
 import { Ledger } from './ledger/ledger.js';
 import { FailureWatch } from './oom/failure-watch.js';
 import { Recorder } from './recording/recorder.js';
+import { SaverLog } from './recording/saver-log.js';
 import { Cursor } from './repeats/cursor.js';
 import { Feed } from './repeats/feed.js';
 import { Handlers } from './repeats/handlers.js';
@@ -40,7 +42,8 @@ export function assemble(engine: Engine, host: TrackerHost, onFault: (error: unk
   const buffers = new Buffers({ engine, ledger, dataIds, onNewBackend: (backend) => hooks.attachBackend(backend) });
 
   const listeners = noListeners();
-  const state = new ActivityState();
+  const deferral = deferralOf(engine);
+  const state = new ActivityState(deferral);
   const labels = new Labels(ledger, state);
   const steps = new Steps({ engine, host, ledger, state, labels, listeners });
   const ops = new Ops({ host, fastPath, origins, ledger, state, steps, listeners });
@@ -53,7 +56,8 @@ export function assemble(engine: Engine, host: TrackerHost, onFault: (error: unk
   const savings = new SavingsWatch({ engine, host, ledger, dataIds, state, tidies: ops.tidies });
   const failureParts = { engine, host, fastPath, origins, ledger, buffers, state, steps, ops };
   const failures = new FailureWatch({ ...failureParts, recorder, savings });
-  for (const listener of [recorder, leaks, savings, failures]) addListener(listeners, listener);
+  const saverLog = new SaverLog(host, ledger, deferral);
+  for (const listener of [recorder, saverLog, leaks, savings, failures]) addListener(listeners, listener);
 
   const handlers = new Handlers((entry) => lifetimes.read(entry));
   const tracked = { engine, host, origins, ledger, dataIds, buffers, state, ops, lifetimes, listeners, leaks };

@@ -27,7 +27,7 @@ function hookWindows(engine: SavingEngine, windows: Windows, hook: Hook): void {
   hook(
     engine,
     'gradients',
-    'inner',
+    'outer',
     (gradients) =>
       (...args) =>
         windows.enter('gradients', () => gradients.apply(engine, args)),

@@ -1,6 +1,6 @@
 // The record is a graph of kernel calls and the buffers between them.
 import { elementsOf } from '../../core/snapshot.js';
-import type { StandInId } from '../../tfjs/deferral.js';
+import type { DeferralWatcher, StandInId } from '../../tfjs/deferral.js';
 import { bytesPerElement } from '../../tfjs/native-views.js';
 import type { Attrs, Shape } from '../../tfjs/shapes/operand.js';
 import type { Tensor } from '../../tfjs/types.js';
@@ -71,6 +71,7 @@ export interface Call {
   hasRun: boolean;
   /** Where it was called from, for an error that comes late. */
   trace: Error | null;
-  /** One from each watcher. */
+  /** A note from each. */
+  watchers: readonly DeferralWatcher[];
   notes: unknown[];
 }

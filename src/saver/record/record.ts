@@ -33,9 +33,12 @@ export class KernelRecord {
     return this.fresh.size + this.repeatable.size;
   }
 
+  get sparedBytes(): number {
+    return this.#deferredBytes - this.#pinnedBytes;
+  }
+
   get isFull(): boolean {
-    const overhead = this.#pinnedBytes + this.length * BYTES_PER_CALL - this.#deferredBytes;
-    return overhead > MAX_OVERHEAD_BYTES || this.length >= MAX_CALLS;
+    return this.length * BYTES_PER_CALL - this.sparedBytes > MAX_OVERHEAD_BYTES || this.length >= MAX_CALLS;
   }
 
   /** In the program's order. */

@@ -72,7 +72,8 @@ export class Recorder {
         ),
       serial: this.#serial++,
       hasRun: false,
-      trace: traceIfLarge(first.bytes),
+      trace: traceIfLarge(Math.max(first.bytes, (inputs[0]?.size ?? 0) * Float32Array.BYTES_PER_ELEMENT)),
+      watchers: deferral.watchers,
       notes: deferral.watchers.map((watcher) => watcher.deferred()),
     };
     record.add(call);

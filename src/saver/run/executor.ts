@@ -27,7 +27,7 @@ export function execute(parts: Parts, call: Call): void {
   const inputs = (names ? {} : []) as NamedInputs;
   const temporaries: Tensor[] = [];
   let made: Tensor[] = [];
-  for (const [at, watcher] of deferral.watchers.entries()) watcher.kernelBegan(call.notes[at], outputs);
+  for (const watcher of deferral.watchers) watcher.kernelBegan(call.notes[call.watchers.indexOf(watcher)], outputs);
   // Some kernels leave their temporaries to the scope around them.
   engine.startScope(kernel.kernelName);
   try {

@@ -2,7 +2,7 @@ import { formatShape } from '../../core/snapshot.js';
 import { MIB } from '../../core/units.js';
 import type { Call } from '../record/graph.js';
 
-/** A stack takes some 20 µs to note, which is lost in the time of a kernel that makes this much. */
+/** A stack takes some 20 µs to note, which is lost in the time of a kernel that reads or makes this much. */
 const MIN_TRACED_BYTES = MIB;
 /** The program's own frame lies this deep under a layer's op. */
 const FRAMES = 48;

@@ -9,7 +9,7 @@ import type { Origins } from '../stacks/origins.js';
 import type { Label, Labels } from './labels.js';
 import type { Listeners } from './listener.js';
 import type { Ops } from './ops.js';
-import type { ActivityState } from './state.js';
+import type { ActivityState, Maker } from './state.js';
 import type { Steps } from './steps.js';
 
 interface Parts {
@@ -25,6 +25,9 @@ interface Parts {
   listeners: Listeners;
 }
 
+/** The `trace` of a tensor that is the memory saver's, which the leak watch then leaves alone. */
+const SAVERS_OWN = Symbol('saver');
+
 /** Enters tensors in the ledger as TF.js makes them, and strikes them out as it disposes them. */
 export class Lifetimes {
   /** The tensors that were made before tracking began and have been found since, and their bytes. */
@@ -35,6 +38,8 @@ export class Lifetimes {
   latestId = -1;
   /** A variable is being disposed for good. `assign` disposes one too, and then tracks it again. */
   disposingVariable = false;
+  /** The next tensor is the memory saver's clone of one that was made so. */
+  nextMaker: Maker | null = null;
   readonly #parts: Parts;
   readonly #entries = new EntryTable();
   /** The entry of the variable that is in the middle of an `assign`. */
@@ -66,10 +71,14 @@ export class Lifetimes {
     if (earlier?.id === note.id) return this.#assigned(note, buffer, earlier, tensor);
     if (note.id > this.latestId) this.latestId = note.id;
     if (tensor && isVariable(tensor)) return this.#variableBorn(tensor, buffer);
-    const isBare = state.op === null;
+    const maker = this.nextMaker ?? state.deferredMaker;
+    this.nextMaker = null;
+    const isBare = state.op === null && !maker;
     if (isBare) ops.startBareBirth(engine.state.scopeStack.length, note.shape.length);
-    const origin = ops.origin();
-    const entry = new Entry(note, buffer, state.op ?? '', tagIn(state.place.tags, state.phase), origin);
+    const origin = maker?.origin ?? ops.origin();
+    const tag = maker?.tag ?? tagIn(state.place.tags, state.phase);
+    const entry = new Entry(note, buffer, maker?.op ?? state.op ?? '', tag, origin);
+    if (maker) entry.trace = SAVERS_OWN;
     const addedBytes = this.#enter(entry, tensor);
     if (addedBytes > 0) {
       if (ledger.bytes > ops.highestBytes) ops.highestBytes = ledger.bytes;
@@ -80,9 +89,21 @@ export class Lifetimes {
         line.allocatedBytes += addedBytes;
       }
     }
-    listeners.born(entry, tensor, addedBytes);
+    if (!buffer.isWaiting) listeners.born(entry, maker ? null : tensor, addedBytes);
     if (isBare) ops.end();
     return entry;
+  }
+
+  /** A tensor that was on a stand-in has its data, and goes into the ledger as what it was made as. */
+  settled(tensor: Tensor): void {
+    const { buffers, listeners } = this.#parts;
+    const waiting = this.#entries.get(tensor.id);
+    if (!waiting?.buffer.isWaiting) return;
+    this.#entries.remove(waiting);
+    const entry = new Entry(tensor, buffers.of(tensor, null), waiting.op, waiting.tag, waiting.origin);
+    entry.trace = waiting.trace;
+    const addedBytes = this.#enter(entry, tensor);
+    if (!entry.isOfVariable) listeners.born(entry, tensor, addedBytes);
   }
 
   /** A kernel takes the tensor as an input. */
@@ -108,7 +129,8 @@ export class Lifetimes {
     listeners.dying(entry, isAssign);
     if (isAssign) this.#assigning = entry;
     this.#entries.remove(entry);
-    ledger.remove(entry);
+    if (entry.buffer.isWaiting) entry.buffer.unlink(entry);
+    else ledger.remove(entry);
     if (entry.imaginaryPart) ledger.remove(entry.imaginaryPart);
   }
 
@@ -160,6 +182,11 @@ export class Lifetimes {
     const { ledger, buffers, fastPath } = this.#parts;
     const before = ledger.bytes;
     this.#entries.add(entry);
+    if (entry.buffer.isWaiting) {
+      entry.buffer.link(entry);
+      entry.buffer.owner ??= entry;
+      return 0;
+    }
     ledger.add(entry);
     const imaginary = tensor?.dtype === 'complex64' ? buffers.imaginaryOf(tensor) : null;
     if (imaginary) {

@@ -1,4 +1,5 @@
 import type { PointRecord, StepType } from '../../core/records.js';
+import type { RunTotals } from '../../tfjs/deferral.js';
 import type { Backend, KernelCall, Tensor } from '../../tfjs/types.js';
 import type { Entry } from '../ledger/entries.js';
 import type { KnownStack } from '../stacks/stack-table.js';
@@ -25,6 +26,9 @@ export interface Listeners {
   dying(entry: Entry, isAssign: boolean): void;
   kernelEnded(call: KernelCall, result: unknown): void;
   kernelFailed(error: unknown, call: KernelCall): void;
+  /** The memory saver has put a kernel off, or has run some that it had. Their ops end a second time as they run. */
+  kernelDeferred(): void;
+  deferredRunEnded(totals: RunTotals): void;
   /** An error is leaving a scope, which has yet to free its tensors. */
   scopeFailed(error: unknown): void;
   /** An outermost op has ended. `peakBytes` is the most that the tensors came to while it ran. */
@@ -69,6 +73,8 @@ export function noListeners(): Listeners {
     dying: ignore,
     kernelEnded: ignore,
     kernelFailed: ignore,
+    kernelDeferred: ignore,
+    deferredRunEnded: ignore,
     scopeFailed: ignore,
     opEnded: ignore,
     betweenOps: ignore,

@@ -1,4 +1,6 @@
 import type { Phase } from '../../core/records.js';
+import type { Deferral } from '../../tfjs/deferral.js';
+import type { Entry } from '../ledger/entries.js';
 import { type LayerTags, layerTags } from '../ledger/tags.js';
 
 /** A layer or graph node, as the place where tensors are born. */
@@ -10,6 +12,9 @@ export interface Place {
 export function newPlace(layer: string | null): Place {
   return { layer, tags: layerTags(layer) };
 }
+
+/** What a tensor of the memory saver's is entered as. */
+export type Maker = Pick<Entry, 'op' | 'tag' | 'origin'>;
 
 /** What the program is doing now. */
 export class ActivityState {
@@ -25,6 +30,21 @@ export class ActivityState {
   place = this.nowhere;
   /** The outermost op that is running, or null between ops. */
   op: string | null = null;
+  /** The kernels that the memory saver has put off so far. */
+  deferredCalls = 0;
+  /** It is running some of them, and this is the call of the latest. */
+  isRunningDeferred = false;
+  deferredMaker: Maker | null = null;
+  readonly #deferral: Deferral;
+
+  constructor(deferral: Deferral) {
+    this.#deferral = deferral;
+  }
+
+  /** The program has called kernels that have yet to run, so the ledger is behind it. */
+  get areKernelsWaiting(): boolean {
+    return this.#deferral.saver?.hasPending === true;
+  }
 
   /** The number of the step under way, or null between steps. */
   get currentStep(): number | null {

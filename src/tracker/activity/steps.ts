@@ -39,6 +39,8 @@ export class Steps {
   #doneAtMs = 0;
   /** The ledger's clock when the last step ended, or the first began. */
   #startClock = 0;
+  /** The phases whose kernels the memory saver has yet to run, each with the number of its last call. */
+  #waitingPhases: { phase: 'forward' | 'backward'; lastCall: number }[] = [];
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -59,7 +61,7 @@ export class Steps {
     const { clock } = ledger;
     return {
       beginBackward: () => {
-        if (isOutermost) listeners.phaseEnded('forward');
+        if (isOutermost) this.#endPhase('forward');
         state.phase = 'backward';
       },
       end: (threw) => {
@@ -68,7 +70,7 @@ export class Steps {
         if (threw) listeners.gradientsFailed(clock);
         if (!isOutermost || threw) return;
         this.#hasGradients = true;
-        listeners.phaseEnded('backward');
+        this.#endPhase('backward');
       },
     };
   }
@@ -106,7 +108,7 @@ export class Steps {
     return (threw) => {
       if (threw) return;
       this.#open();
-      this.#parts.listeners.phaseEnded('forward');
+      this.#endPhase('forward');
       this.#finishWork('predict', false);
     };
   }
@@ -117,13 +119,14 @@ export class Steps {
   }
 
   beforeBirth(): void {
-    if (!this.#updatesByHand) this.end();
+    if (!this.#updatesByHand && !this.#parts.state.areKernelsWaiting) this.end();
   }
 
   beforeDeath(entry: Entry): void {
     if (entry.born > this.#startClock) return;
     // The first step's batch is older than the step, and is freed by the scope around it.
     const { state, engine } = this.#parts;
+    if (state.areKernelsWaiting) return;
     if (state.steps > 0 || engine.state.scopeStack.length === 0) this.end();
   }
 
@@ -149,6 +152,8 @@ export class Steps {
     const kind = this.done;
     if (kind === null) return;
     const { ledger, state, labels, listeners } = this.#parts;
+    if (state.isRunningDeferred) return;
+    this.#waitingPhases.length = 0;
     listeners.atStepEdge();
     for (const entry of ledger.bornAfter(this.#startClock)) labels.noteOutlived(entry);
     this.done = null;
@@ -158,6 +163,19 @@ export class Steps {
     state.isInStep = false;
     state.steps++;
     listeners.stepEnded(kind);
+  }
+
+  /** The memory saver is about to run the call of this number. */
+  endPhasesBefore(call: number): void {
+    if (this.#waitingPhases.length === 0) return;
+    for (const { phase, lastCall } of this.#waitingPhases) if (lastCall < call) this.#parts.listeners.phaseEnded(phase);
+    this.#waitingPhases = this.#waitingPhases.filter(({ lastCall }) => lastCall >= call);
+  }
+
+  #endPhase(phase: 'forward' | 'backward'): void {
+    const { state, listeners } = this.#parts;
+    if (state.areKernelsWaiting) this.#waitingPhases.push({ phase, lastCall: state.deferredCalls });
+    else listeners.phaseEnded(phase);
   }
 
   #beforePass(trains: boolean): void {

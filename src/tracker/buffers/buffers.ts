@@ -1,5 +1,6 @@
+import { isStandIn } from '../../tfjs/deferral.js';
 import type { Backend, Engine, Tensor } from '../../tfjs/types.js';
-import type { TensorBuffer } from '../ledger/entries.js';
+import { TensorBuffer } from '../ledger/entries.js';
 import type { Ledger } from '../ledger/ledger.js';
 import type { DataIdMap } from './data-id-map.js';
 import type { BufferFinder } from './finders.js';
@@ -31,6 +32,7 @@ export class Buffers {
   /** `backend` is the one that has just made the tensor's `dataId`, or null where that is older. */
   of(tensor: Tensor, backend: Backend | null): TensorBuffer {
     const { dataIds } = this.#parts;
+    if (isStandIn(tensor.dataId)) return this.waitingFor(tensor.dataId.standsFor);
     let buffer = backend ? undefined : dataIds.get(tensor.dataId);
     if (buffer) return buffer;
     if (backend) {
@@ -43,6 +45,14 @@ export class Buffers {
     if (buffer.firstId !== -1) return buffer;
     buffer.firstId = tensor.id;
     if (this.bytesOf) buffer.bytes = this.bytesOf(tensor, buffer.bytes);
+    return buffer;
+  }
+
+  /** What the tensors on the memory saver's stand-ins for one value share, until it is computed. */
+  waitingFor(value: object): TensorBuffer {
+    const { dataIds } = this.#parts;
+    const buffer = dataIds.get(value) ?? Object.assign(new TensorBuffer(0, ''), { isWaiting: true });
+    dataIds.set(value, buffer);
     return buffer;
   }
 

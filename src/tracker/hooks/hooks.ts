@@ -11,6 +11,7 @@ import { LayerHooks } from './layers.js';
 import { hookLoops } from './loops.js';
 import { OptimizerHooks } from './optimizers.js';
 import type { HookParts } from './parts.js';
+import { hookSaver } from './saver.js';
 
 /** All of the tracker's hooks: on the engine at once, and on backends and classes as the program comes to them. */
 export class Hooks {
@@ -35,6 +36,7 @@ export class Hooks {
   install(): void {
     const { engine, host, patches, lifetimes } = this.#parts;
     hookEngine(this.#parts);
+    hookSaver(this.#parts);
     hookGradients(this.#parts, this.#nameGradient);
     hookGpuStart(this.#parts);
     if (host.findsLoops) hookLoops(this.#parts);

@@ -24,6 +24,8 @@ export class TensorBuffer {
   mayBeShared = false;
   /** TensorFlow does so. */
   isShared = false;
+  /** It is no memory yet: its kernel has been put off by the memory saver, and the ledger knows nothing of it. */
+  isWaiting = false;
   /** The id of the first tensor that had it. */
   firstId = -1;
   /** The sharer that is charged for it, and the category in the ledger's totals that holds the charge. */

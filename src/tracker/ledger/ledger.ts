@@ -100,7 +100,7 @@ export class Ledger {
     const { buffer } = entry;
     const mayRankLower = tag === entry.tag || rankOf(tag) < rankOf(entry.tag);
     entry.tag = tag;
-    if (entry.died !== 0 || !buffer.owner) return;
+    if (entry.died !== 0 || !buffer.owner || buffer.isWaiting) return;
     this.markStale(entry);
     if (buffer.owner === entry) {
       if (buffer.first !== buffer.last && isCounted(buffer)) this.staleBuffers.add(buffer);

@@ -148,7 +148,7 @@ export class FailureWatch implements Listener {
     // The process may not live to write its peak, or the evidence of a leak.
     recorder.flush();
     const backend = engine.registry[engine.backendName ?? ''];
-    const origin = origins.read();
+    const origin = state.deferredMaker?.origin ?? origins.read();
     const frame = userFrameOf(origin.stack.frames);
     const here: Site | null = frame
       ? { file: frame.file, line: frame.line, ...(origin.inferred && { inferred: true }) }

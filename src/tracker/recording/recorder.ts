@@ -84,6 +84,8 @@ export class Recorder implements Listener {
 
   opEnded(op: string, _stack: unknown, peakBytes: number): void {
     const { state, ledger } = this.#parts;
+    // The ops of a saved step are logged as their kernels run.
+    if (state.isRunningDeferred ? !state.deferredMaker : state.areKernelsWaiting) return;
     this.#largest.current.add(op, state.place.layer, state.phase, ledger.bytes, peakBytes);
   }
 
