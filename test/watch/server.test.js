@@ -121,6 +121,9 @@ describe('watch', { concurrency: true }, () => {
     appendFileSync(run.file, 'not a record\n');
     await tells(/damaged at line \d+: it is not JSON/);
     await reaches(watch.url, 'processes{state="unreadable"}', 1);
+    const early = writingRun(path.join(dir, 'memprofile-process-2'), { runId: '2', threadId: 1 });
+    truncateSync(early.file, 100);
+    await tells(/process-2.memprofile\.capture: The capture (is cut short in line 2|was cut)/);
     rmSync(dir, { recursive: true });
     await tells(/The capture was removed\. Its last figures are shown/);
     assert.equal((await metricsOf(watch.url)).steps_total, 20);

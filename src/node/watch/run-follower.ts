@@ -1,6 +1,8 @@
+import { statSync } from 'node:fs';
 import path from 'node:path';
 import { shortPath } from '../../core/source-lines.js';
 import type { WatchedProcess, WatchedRun } from '../../core/watch/watched-run.js';
+import { attempt } from '../../probes/attempt.js';
 import { capturesOf, type RunPlace } from '../output/run-folder.js';
 import { CaptureFollower, identityOf } from './capture-follower.js';
 import { Liveness } from './liveness.js';
@@ -57,7 +59,9 @@ export class RunFollower {
   #find(captures: string[]): Set<Followed> {
     const present = new Set<Followed>();
     for (const capture of captures) {
-      const identity = identityOf(capture);
+      // One that stays without a whole first record is followed all the same, so that its reader says what is wrong.
+      const isSettled = (): boolean => Date.now() - (attempt(() => statSync(capture).mtimeMs) ?? Infinity) > SETTLE_MS;
+      const identity = identityOf(capture) ?? (isSettled() ? capture : null);
       if (identity === null) continue;
       const id = `${this.#place?.runId}.${this.#captures.size + 1}`;
       const followed = this.#captures.get(identity) ?? { follower: new CaptureFollower(capture), id, seenAtMs: 0 };

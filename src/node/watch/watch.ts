@@ -12,6 +12,7 @@ const LOOK_EVERY_MS = 500;
 /** Following takes at most one part in this many of a core, however many processes the run has. */
 const LOOK_SHARE = 20;
 const LONGEST_WAIT_MS = 5000;
+const SLOW_START_MS = 3000;
 /** Longer than an open page waits between two requests. */
 const PAGE_POLLS_WITHIN_MS = 2000;
 
@@ -59,6 +60,8 @@ export class Watch {
     const { signal } = this.#stopping;
     try {
       this.#run = this.#follower.catchUp();
+      const isSlow = await Promise.race([this.#run.then(() => false), setTimeout(SLOW_START_MS, true, { ref: false })]);
+      if (isSlow) say('reading a long capture from its start. The page and /metrics will answer once that is done.');
       for (let since: NodeJS.CpuUsage | undefined; ; ) {
         this.#tell(await this.#run);
         const cpuMs = since ? process.cpuUsage(since).user / 1000 : 0;
