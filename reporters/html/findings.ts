@@ -13,6 +13,7 @@ import { type Account, describeOutOfMemory } from '../summary/out-of-memory.js';
 import { INFERRED_KEY, unmarked } from './inferred.js';
 import { type Content, html } from './markup.js';
 import { cellText, rowTable } from './row-table.js';
+import { savingsList } from './story-section.js';
 
 type Fact = [name: string, text: string];
 
@@ -45,6 +46,7 @@ function outOfMemoryBox(profile: Profile): Content {
   return html`<div class="callout alarm" id="out-of-memory"><h2>${isGpuLoss ? 'The GPU failed' : 'This run ran out of memory'}: ${title}</h2>
 ${factList(advice === null ? facts : [...facts, ['Try', advice]])}
 ${holders && holdersTable(holders)}
+${savingsList(profile)}
 ${unmarked(profile.outOfMemory).hadMarks && html`<p class="note help">A line here is inferred. ${INFERRED_KEY}</p>`}</div>`;
 }
 

@@ -1,13 +1,15 @@
 import { CATEGORIES, totalOf } from '../../src/core/categories.js';
 import type { Profile } from '../../src/core/profile.js';
-import { categoriesOf, type Snapshot, tensorBytesOf } from '../../src/core/snapshot.js';
+import { categoriesOf, type Snapshot, tensorBytesOf, tensorsOf } from '../../src/core/snapshot.js';
 import { formatBytes, formatShare } from '../../src/core/units.js';
+import { optimizerParts } from '../../src/core/views/optimizer-parts.js';
 import type { ProcessState } from '../../src/core/watch/watched-run.js';
 import { renderPeakLine } from '../summary/peak-line.js';
 import { momentOf } from '../views/shared.js';
 import { warningCallouts } from './document.js';
 import { renderFindings } from './findings.js';
 import { type Content, html } from './markup.js';
+import { renderStorySection } from './story-section.js';
 
 const MAX_WARNINGS = 20;
 const MAX_WARNING_LENGTH = 1000;
@@ -15,9 +17,13 @@ const MAX_WARNING_LENGTH = 1000;
 function makeUp(snapshot: Snapshot): Content {
   const bytes = categoriesOf(snapshot);
   const parts = CATEGORIES.filter((name) => bytes[name] > 0);
+  const { slots, temporaries } = optimizerParts(tensorsOf(snapshot));
+  const split =
+    temporaries > 0 &&
+    html`<br><span class="note">slots ${formatBytes(slots)}, temporaries ${formatBytes(temporaries)}</span>`;
   const figures = CATEGORIES.map(
     (name) => html`<div><dt><i class="swatch ${name}"></i>${name}</dt>
-<dd><b>${formatBytes(bytes[name])}</b> <span class="note">${formatShare(bytes[name], totalOf(bytes))}</span></dd></div>`,
+<dd><b>${formatBytes(bytes[name])}</b> <span class="note">${formatShare(bytes[name], totalOf(bytes))}</span>${name === 'optimizer' && split}</dd></div>`,
   );
   return html`<div class="make-up" aria-hidden="true">${parts.map((name) => html`<i class="${name}" style="flex:${bytes[name]}"></i>`)}</div>
 <dl class="parts">${figures}</dl>`;
@@ -46,6 +52,7 @@ export function renderHeadline(profile: Profile, snapshot: Snapshot, state: Proc
 ${recording && html`<p class="note">${renderPeakLine(recording)}</p>`}
 ${makeUp(snapshot)}
 ${renderFindings(profile, state === 'running' || state === 'silent')}
+${renderStorySection(profile)}
 ${caveat !== null && html`<p class="callout">${caveat}</p>`}
 ${warningCallouts(warnings.length > shown.length ? [...shown, '--format json lists more warnings.'] : shown)}
 </section>`;

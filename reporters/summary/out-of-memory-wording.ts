@@ -3,8 +3,9 @@ import type { LimitType, OutOfMemory, PostMortem } from '../../src/core/oom/post
 import { formatShape } from '../../src/core/snapshot.js';
 import { formatSite } from '../../src/core/source-lines.js';
 import { formatBytes, MIB } from '../../src/core/units.js';
+import { howToMakeRoom, PLAN, type Whereabouts } from './make-room.js';
 
-export type Case = OutOfMemory & PostMortem & { cwd: string | undefined };
+export type Case = OutOfMemory & PostMortem & Whereabouts;
 
 export interface Wording {
   title: string;
@@ -23,7 +24,8 @@ export const LIMIT_NAMES: Record<LimitType, string> = {
   array: 'the longest typed array that V8 makes',
 };
 
-const PLAN = '`tfjs-memlab plan` finds the largest batch that fits.';
+/** With no more than this of the limit free, the pieces matter less than what takes the rest. */
+const NEARLY_FULL = 0.1;
 
 function leak({ leaked, requestedBytes, cwd }: Case): Wording {
   const where = leaked?.site ? ` from ${formatSite(leaked.site, cwd)}` : '';
@@ -50,7 +52,9 @@ function largerInput({ failure, stepGrowth }: Case): Wording {
   };
 }
 
-function fragmentation({ freeBytes, largestFreeBytes, failure }: Case): Wording {
+function fragmentation(found: Case): Wording {
+  const { freeBytes, largestFreeBytes, limitBytes, failure } = found;
+  const isNearlyFull = (freeBytes ?? Infinity) <= NEARLY_FULL * (limitBytes ?? 0);
   const piece =
     largestFreeBytes === null
       ? 'no one piece held the request'
@@ -61,7 +65,9 @@ function fragmentation({ freeBytes, largestFreeBytes, failure }: Case): Wording 
   return {
     title: 'fragmentation',
     evidence: `${formatBytes(freeBytes)} was free, which is enough, but ${piece}.`,
-    advice: `Make long-lived tensors first, keep shapes the same from step to step, or split this op into smaller ones.${growth}`,
+    advice: isNearlyFull
+      ? howToMakeRoom(found)
+      : `Make long-lived tensors first, keep shapes the same from step to step, or split this op into smaller ones.${growth}`,
   };
 }
 
@@ -76,13 +82,14 @@ function otherProcess({ othersBytes, limitKind, requestedBytes }: Case): Wording
   };
 }
 
-function hostLimit({ limitKind, limitBytes }: Case): Wording {
+function hostLimit(found: Case): Wording {
+  const { limitKind, limitBytes } = found;
   const larger = Math.ceil((2 * (limitBytes ?? 0)) / MIB);
   const advice: Partial<Record<LimitType, string>> = {
     heap: `Keep data in typed arrays or tensors, not in plain arrays and objects, or raise the limit: node --max-old-space-size=${larger}.`,
     array: 'Split the tensor into smaller ones.',
     address: 'Raise ulimit -v. It counts address space, of which Node reserves much that it never uses.',
-    cgroup: `Give the container or the job more memory, or use a smaller batch. ${PLAN}`,
+    cgroup: `Give the container or the job more memory, or make the run smaller. ${howToMakeRoom(found)}`,
   };
   const evidence =
     limitKind === 'heap'
@@ -95,7 +102,8 @@ function hostLimit({ limitKind, limitBytes }: Case): Wording {
   };
 }
 
-function tooLarge({ requestedBytes, limitBytes, freeBytes, limitKind, failure }: Case): Wording {
+function tooLarge(found: Case): Wording {
+  const { requestedBytes, limitBytes, freeBytes, limitKind, failure } = found;
   let evidence = `The work did not fit in ${LIMIT_NAMES[limitKind]}.`;
   if (failure?.isWorkspace) {
     evidence = 'cuDNN had no algorithm for this convolution whose workspace fitted in what was free.';
@@ -109,17 +117,18 @@ function tooLarge({ requestedBytes, limitBytes, freeBytes, limitKind, failure }:
     evidence =
       'The op needed this on top of other blocks of its own. It freed those as it failed, so they count as free above.';
   }
-  return { title: 'the work is too large', evidence, advice: `Use a smaller batch, input or model. ${PLAN}` };
+  return { title: 'the work is too large', evidence, advice: howToMakeRoom(found) };
 }
 
-function unknown({ requestedBytes, limitBytes }: Case): Wording {
+function unknown(found: Case): Wording {
+  const { requestedBytes, limitBytes } = found;
   let evidence = 'By the readings, there was room for the request.';
   if (limitBytes === null) evidence = 'The allocator could not be read.';
   else if (requestedBytes === null) evidence = 'The error does not say how much was asked for.';
   return {
     title: 'cause unknown',
     evidence,
-    advice: `See TensorFlow's own log above, and try a smaller batch. ${PLAN}`,
+    advice: `See TensorFlow's own log above. ${howToMakeRoom(found)}`,
   };
 }
 

@@ -1,5 +1,6 @@
+import { type Holder, holdersByLine } from '../../src/core/oom/holders.js';
 import { cwdOf, type Profile, snapshotLabelled } from '../../src/core/profile.js';
-import { formatShape, type TensorRow } from '../../src/core/snapshot.js';
+import { bytesOf, formatShape, type TensorRow } from '../../src/core/snapshot.js';
 import { formatSite } from '../../src/core/source-lines.js';
 import { formatBytes, formatCount } from '../../src/core/units.js';
 import { type DrawTable, plainTable } from '../text/columns.js';
@@ -19,7 +20,7 @@ export interface Account {
   isGpuLoss?: boolean;
 }
 
-const HOLDERS = 4;
+const HOLDERS = 5;
 const LEAST_SHARE = 0.001;
 const PHASE_NAMES = { forward: 'the forward pass', backward: 'the backward pass', update: 'the update', outside: null };
 
@@ -73,16 +74,29 @@ function describeRetries({ failure, failures, hasStranded }: Case): string {
   return count + (hasStranded ? stranded : '');
 }
 
-function holdersOf(profile: Profile, { failure, limitKind, cwd }: Case): Account['holders'] {
+function holdersAt(profile: Profile, failure: Case['failure']): Holder[] {
   const devices = snapshotLabelled(profile, failure ? 'oom' : 'peak')?.devices ?? [];
   const device = devices.find(({ device }) => device === failure?.device) ?? devices[0];
-  const rows = device?.tensors.filter(({ bytes }) => bytes > LEAST_SHARE * device.tensorBytes).slice(0, HOLDERS) ?? [];
-  if (rows.length === 0 || limitKind === 'heap') return null;
-  const cells = ({ name, count, shape, category, site, bytes }: TensorRow): string[] => [
-    `${name}${count > 1 ? ` x${count}` : ''}`,
-    formatShape(shape),
-    category,
-    site ? formatSite(site, cwd) : '',
+  return holdersByLine(device?.tensors ?? []);
+}
+
+/** `concat x62, up to (496, 1024)`. */
+function describeTensors(rows: TensorRow[]): string {
+  const count = rows.reduce((sum, row) => sum + row.count, 0);
+  const largest = rows.reduce((a, b) => (b.bytes / b.count > a.bytes / a.count ? b : a));
+  const name = rows.every(({ name }) => name === largest.name) ? largest.name : `${rows[0]?.name} and others`;
+  const isOneShape = rows.every(({ shape }) => String(shape) === String(largest.shape));
+  return `${name}${count > 1 ? ` x${count}` : ''}, ${isOneShape ? '' : 'up to '}${formatShape(largest.shape)}`;
+}
+
+function holdersOf({ holders, failure, limitKind, cwd }: Case): Account['holders'] {
+  const leastBytes = LEAST_SHARE * bytesOf(holders);
+  const shown = holders.filter(({ bytes }) => bytes > leastBytes).slice(0, HOLDERS);
+  if (shown.length === 0 || limitKind === 'heap') return null;
+  const cells = ({ site, purpose, rows, bytes }: Holder): string[] => [
+    site ? formatSite(site, cwd) : '(no line)',
+    purpose,
+    describeTensors(rows),
     formatBytes(bytes),
   ];
   const when = failure
@@ -92,8 +106,8 @@ function holdersOf(profile: Profile, { failure, limitKind, cwd }: Case): Account
     : ', at the last recorded peak';
   return {
     title: `Largest holders${when}`,
-    headings: ['Name', 'Shape', 'Category', 'Line', 'Memory'],
-    rows: rows.map(cells),
+    headings: ['Line', 'Purpose', 'Tensors', 'Memory'],
+    rows: shown.map(cells),
   };
 }
 
@@ -108,14 +122,15 @@ export function describeOutOfMemory(profile: Profile): Account | null {
     const request = `${sizes}${site ? `, at ${formatSite(site, cwd)}` : ''}.`;
     return { title: cause, facts: [['Request', request]], holders: null, advice: null };
   }
-  const found: Case = { ...outOfMemory, ...details, cwd };
+  const holders = holdersAt(profile, details.failure);
+  const found: Case = { ...outOfMemory, ...details, cwd, holders, savings: profile.savings ?? [] };
   if (found.limitKind === 'gpu') {
     const { title, event, evidence, advice } = gpuWordingOf(found, profile);
     const facts: Account['facts'] = [event ? ['Loss', event] : ['Request', describeRequest(found)], ['Why', evidence]];
     return {
       title,
       facts,
-      holders: holdersOf(profile, found),
+      holders: holdersOf(found),
       advice,
       isGpuLoss: details.failure?.source === 'gpu-lost',
     };
@@ -127,7 +142,7 @@ export function describeOutOfMemory(profile: Profile): Account | null {
     ['Why', evidence],
     ['Retries', describeRetries(found)],
   ];
-  return { title, facts: facts.filter(([, text]) => text !== ''), holders: holdersOf(profile, found), advice };
+  return { title, facts: facts.filter(([, text]) => text !== ''), holders: holdersOf(found), advice };
 }
 
 /** The post-mortem, or nothing for a run that did not run out of memory. */
@@ -140,7 +155,7 @@ export function renderOutOfMemory(profile: Profile, draw: DrawTable = plainTable
   return [
     `${isGpuLoss ? 'GPU failure' : 'Out of memory'}: ${title === cause ? cause : `${title} (${cause})`}\n`,
     ...facts.map(([name, text]) => wrapped('  ', name === 'Why' ? `Why: ${text}` : text)),
-    holders ? `  ${holders.title}:\n${draw(indented, 4)}` : '',
+    holders ? `  ${holders.title}:\n${draw(indented, 3)}` : '',
     renderSavings(profile, '  '),
     advice === null ? '' : wrapped('  ', `Try: ${advice}`),
   ].join('');

@@ -16,6 +16,8 @@ export interface StoryRow {
 /** Parts below this share of their total are summed up. memprofile.txt has each. */
 const LEAST_SHARE = 0.01;
 
+const OWN_BUFFERS = "JavaScript's own buffers";
+
 const total = (name: string, bytes: number): StoryRow => ({ name, size: formatBytes(bytes), isTotal: true });
 
 function partsAndTotal(parts: GapPart[], name: string, bytes: number): StoryRow[] {
@@ -39,10 +41,16 @@ function allocatedRows(
   if (peakBytes === null) return [];
   // A pool's own peak sees inside a kernel. Any other meter is read between kernels.
   const seesKernels = gaugeOf(recording.highest, info.device, 'peak') !== null;
-  const cause = seesKernels ? "kernels' scratch space, or a fuller moment" : 'more at a fuller moment';
+  const cause = seesKernels ? "kernels' scratch space, or a fuller moment" : 'more, at a fuller moment';
+  const moreBytes = peakBytes - (allocatedBytes ?? tensorBytes);
+  // Arrays that wait for the garbage collector are at their most in some later step than the tensors' first peak.
+  const most = (gauge: string): number => gaugeOf(recording.highest, info.device, gauge) ?? 0;
+  const own = gap.find((part) => part.cause === OWN_BUFFERS)?.bytes ?? 0;
+  const laterBuffers = Math.max(0, Math.min(moreBytes, most('buffers') - most('offDevice') - own));
   const parts = [
-    ...gap,
-    { cause: allocatedBytes === null ? UNEXPLAINED : cause, bytes: peakBytes - (allocatedBytes ?? tensorBytes) },
+    ...gap.filter((part) => part.cause !== OWN_BUFFERS),
+    { cause: OWN_BUFFERS, bytes: own + laterBuffers },
+    { cause: allocatedBytes === null ? UNEXPLAINED : cause, bytes: moreBytes - laterBuffers },
   ];
   return partsAndTotal(parts, 'allocated, at its peak', peakBytes);
 }

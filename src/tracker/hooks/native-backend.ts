@@ -10,7 +10,7 @@ type HookNative = (backend: NativeBackend, device: string, placement: GpuPlaceme
 
 /** Returns the function that hooks one of tfjs-node's backends, and gives the finder that those hooks keep informed. */
 export function nativeBackendHooks(parts: HookParts): HookNative {
-  const { engine, host, patches, cursor, feed, handlers, ledger, dataIds, steps, failures } = parts;
+  const { engine, host, patches, cursor, feed, handlers, ledger, dataIds, steps, failures, listeners } = parts;
   // A native op does nothing to the ledger, and only has to be the same in a repeat.
   const opBegan = handlers.define(() => {});
   const savedModelBegan = handlers.defineCall(() => steps.beginInference(true));
@@ -30,10 +30,15 @@ export function nativeBackendHooks(parts: HookParts): HookNative {
         else if (finder.noteUse(input)) feed.needFullCheck();
       }
     };
+    const noteTaken = (inputs: TensorInfo[]): void => {
+      for (const { dataId } of inputs) if (dataId) listeners.downloaded(dataId, false);
+    };
     const begin = uninlined((attrs: NativeOpAttr[], inputs: TensorInfo[]) => {
       if (!patches.active) return;
       if (feed.comparesEvents) feed.send(opBegan, running.op);
       try {
+        // tf.node's encoders run their ops with no kernel around them.
+        if (engine.state.kernelDepth === 0) noteTaken(inputs);
         if (finder.noteSettings(attrs, inputs)) feed.needFullCheck();
         noteUses(inputs);
       } catch (error) {
@@ -53,7 +58,11 @@ export function nativeBackendHooks(parts: HookParts): HookNative {
         }
       });
     }
-    const noteOtherUses = (inputs: TensorInfo[]): void => patches.runSafely(() => noteUses(inputs));
+    const noteOtherUses = (inputs: TensorInfo[]): void =>
+      patches.runSafely(() => {
+        noteTaken(inputs);
+        noteUses(inputs);
+      });
     patches.replace(backend, 'getInputTensorIds', (upload) => (inputs) => {
       // A SavedModel or a summary writer is taking them.
       if (running.inputs === null) noteOtherUses(inputs);

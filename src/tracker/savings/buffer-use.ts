@@ -14,6 +14,9 @@ export class BufferUse {
   usedBy: KnownStack | undefined;
   bytesAtUse = 0;
   isDead = false;
+  /** The ops that have read it, and whether the last of them made a buffer at least as large. */
+  reads = 0;
+  wasConverted = false;
   /** The kernel log's own marks. */
   batch = -1;
   number = -1;
@@ -28,7 +31,7 @@ export class BufferUse {
   }
 
   get wasRead(): boolean {
-    return this.usedAt > this.bornAt;
+    return this.reads > 0;
   }
 }
 

@@ -48,6 +48,7 @@ export class SavingsWatch implements Listener {
   #backwardFrom = Infinity;
   #isInUpdate = false;
   #floorBytes = 0;
+  #madeBytes = 0;
   #waitMs = FIRST_WRITE_MS;
   #nextWriteMs: number;
   #written = '[]';
@@ -65,6 +66,7 @@ export class SavingsWatch implements Listener {
     const { engine, state } = this.#parts;
     const use = new BufferUse(buffer.bytes, origin, this.#now, this.#peak.bytes);
     buffer.use = use;
+    this.#madeBytes += use.bytes;
     this.#touched.push(use);
     if (!this.#isLogging()) return;
     const isFilled = tensor !== null && engine.state.kernelDepth === 0 && state.phase !== 'backward';
@@ -110,7 +112,9 @@ export class SavingsWatch implements Listener {
     for (let use = this.#touched.pop(); use; use = this.#touched.pop()) {
       use.usedBy = stack;
       use.bytesAtUse = peakBytes;
+      use.wasConverted = this.#madeBytes >= use.bytes;
     }
+    this.#madeBytes = 0;
     if (peakBytes > this.#peak.bytes) Object.assign(this.#peak, { bytes: peakBytes, at: this.#workFrom, stack });
     this.#piles.opEnded(this.#now++, peakBytes);
     if (!this.#isLogging()) this.#floorBytes = Math.max(this.#floorBytes, peakBytes);
@@ -200,8 +204,10 @@ export class SavingsWatch implements Listener {
   }
 
   #touch(use: BufferUse): void {
-    if (use.usedAt !== this.#now) this.#touched.push(use);
+    if (use.usedAt === this.#now) return;
+    this.#touched.push(use);
     use.usedAt = this.#now;
+    use.reads++;
   }
 
   #isInWork(): boolean {

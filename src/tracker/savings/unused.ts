@@ -12,8 +12,8 @@ export function unusedAmong(live: readonly BufferUse[], peak: High, hasFinished:
     live.filter((use) => use.wasRead && use.usedAt >= peak.at).map(({ origin }) => origin.stack),
   );
   const isUnused = (use: BufferUse): boolean =>
-    // One that has never been read may be a test set, waiting for the end of the training.
-    use.usedAt < peak.at && (hasFinished || use.wasRead) && !callsInUse.has(use.origin.stack);
+    // Until the end, any but a step on the way to another tensor may be a loop's input, or a test set yet to be read.
+    use.usedAt < peak.at && (hasFinished || (use.reads === 1 && use.wasConverted)) && !callsInUse.has(use.origin.stack);
   return [...groupedBy(live.filter(isUnused), ({ origin }) => origin.stack.line)].map(([{ file, line }, uses]) => {
     const last = uses.reduce((a, b) => (b.usedAt > a.usedAt ? b : a));
     const earlierPeakBytes = uses.reduce((least, use) => Math.min(least, use.earlierPeakBytes), Infinity);
