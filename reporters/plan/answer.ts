@@ -75,11 +75,17 @@ function marginLines(plan: Plan, focus: PlanPoint): string[] {
   ];
 }
 
-function whatIfLines({ whatIfs: { optimizer, accumulate, precision } }: Plan, { batch }: PlanPoint): string[] {
+function whatIfLines(
+  { whatIfs: { optimizer, accumulate, precision, recompute } }: Plan,
+  { batch }: PlanPoint,
+): string[] {
   const samples = batch === null ? '' : `, or ${batch * accumulate} samples at batch ${batch}`;
   return [
     optimizer === null ? [] : `With the optimizer ${optimizer}.`,
     accumulate === 1 ? [] : `With gradients summed over ${accumulate} batches for each update${samples}.`,
+    recompute === undefined
+      ? []
+      : `With the memory saver, at up to ${Number((100 * recompute).toFixed(1))}% more work.`,
     precision === 'full'
       ? []
       : 'An estimate for mixed precision, with activations at half size. tfjs-node has no float16, and cannot run it.',

@@ -1,6 +1,7 @@
 // The script that the driver puts into each page, frame and worker, ahead of their own.
 import type { CaptureRecord } from '../core/records.js';
 import { CaptureEncoder } from '../formats/capture-encoder.js';
+import { saveMemory } from '../saver/save-memory.js';
 import { watchEndings } from './endings.js';
 import { drivenHeap } from './host/driven-heap.js';
 import { globals } from './host/globals.js';
@@ -40,7 +41,8 @@ class Outbox {
 }
 
 function profile(send: Send): void {
-  const { thorough } = INJECTED_SETTINGS;
+  const { thorough, recompute } = INJECTED_SETTINGS;
+  if (recompute !== undefined) saveMemory({ recompute });
   const outbox = new Outbox(send);
   const session = new PageSession({
     thorough,

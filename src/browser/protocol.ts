@@ -9,6 +9,8 @@ export const INJECTED_URL = 'tfjs-memlab://injected.js';
 /** The script's settings, which the driver declares around it. */
 export interface InjectedSettings {
   thorough: boolean;
+  /** The memory saver's share of extra work, where it is on. */
+  recompute?: number;
 }
 /** Where the script keeps its session, for the driver and for a copy of `tfjs-memlab/browser` in the page. */
 export const DRIVEN_SLOT = Symbol.for('tfjs-memlab.driven');

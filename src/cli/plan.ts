@@ -16,6 +16,7 @@ import { defineCommand, textOption } from './command.js';
 import { outputOptions, writeOutput } from './output.js';
 import { filesNamedBy, refuseToOverwrite } from './overwrite-check.js';
 import { startProgress } from './progress.js';
+import { recomputeOf, SAVER_OPTIONS } from './saver-options.js';
 
 const OPTIONS = {
   card: textOption("A card's size, such as 8GiB. Finds the largest batch that fits"),
@@ -32,6 +33,7 @@ const OPTIONS = {
     requiresArg: true,
     describe: 'What if activations were half-size (an estimate)',
   },
+  ...SAVER_OPTIONS,
   loss: textOption('For a saved model: the loss, such as categoricalCrossentropy'),
   'input-shape': textOption('For a saved model: the shape of one sample, such as 224,224,3. Put ; between inputs'),
   inference: { type: 'boolean', describe: 'For a saved model: plan predictions, not training' },
@@ -149,10 +151,12 @@ export default defineCommand({
   async run(options, program) {
     const [first, ...rest] = program.words;
     if (first === undefined) throw new InputError('name a script or a model.json to plan');
+    const recompute = recomputeOf(options);
     const whatIfs: WhatIfs = {
       optimizer: options.optimizer === undefined ? null : optimizerNamed(options.optimizer),
       accumulate: countOf(options.accumulate ?? 1, '--accumulate'),
       precision: options.precision ?? 'full',
+      ...(recompute !== undefined && { recompute }),
     };
     const file = program.isCommand ? null : modelFileOf(first);
     if (file !== null && rest.length > 0)

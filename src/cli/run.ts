@@ -16,6 +16,7 @@ import { defineCommand, textOption } from './command.js';
 import { listeningOf, listeningOptions } from './listening.js';
 import { nameOfPage, PAGE_OPTIONS, pageRunOf, runPage } from './page-options.js';
 import { startProgress } from './progress.js';
+import { recomputeOf, SAVER_OPTIONS } from './saver-options.js';
 
 function rehearsalNotice(limitBytes: number): string {
   const pool = formatBytes(limitBytes - (limitBytes % MIB));
@@ -75,6 +76,7 @@ export default defineCommand({
   options: {
     'output-dir': textOption('The folder for the reports'),
     'memory-limit': textOption("Rehearse a card's memory, such as 8GiB, on the CPU with TensorFlow's GPU allocator"),
+    ...SAVER_OPTIONS,
     watch: { type: 'boolean', describe: 'Serve a live page and /metrics while the program runs' },
     ...listeningOptions('a free one'),
     duration: textOption('For a page: end the run after this long, such as 30s or 5m'),
@@ -87,7 +89,9 @@ export default defineCommand({
     if (!listening && (options.port ?? options.host ?? options['allow-host']) !== undefined) {
       throw new InputError('--port, --host and --allow-host go with --watch');
     }
+    const recompute = recomputeOf(options);
     const { settings, start } = page ? preparePage(page, options) : prepareProgram(program, options);
+    settings.recompute = recompute;
     const watch = listening && (await startWatch(settings, listening));
     const { end } = await start().finally(() => watch?.finish());
     if (page?.durationMs && end.signal === 'SIGTERM') return 0;

@@ -17,6 +17,7 @@ export const BUNDLES = {
   profiler: built('src/profiler.bundle.cjs'),
   reporting: built('src/node/output/reporting.bundle.cjs'),
   exitSummary: built('reporters/summary/exit-summary.bundle.cjs'),
+  saver: built('src/node/save-memory.bundle.cjs'),
   runPreload: built('src/node/session/preload.bundle.cjs'),
   planPreload: built('src/node/plan/preload.bundle.cjs'),
 };

@@ -14,6 +14,8 @@ export interface RunSettings {
   printsSummary: boolean;
   /** Spend more time to find leaks. */
   thorough: boolean;
+  /** Run with the memory saver, which may spend this share of extra work. */
+  recompute?: number;
   /** The run is a dry run, started by `plan`. */
   planned: boolean;
 }

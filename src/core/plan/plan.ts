@@ -12,6 +12,8 @@ export interface WhatIfs {
   /** The batches whose gradients are summed for one update. */
   accumulate: number;
   precision: 'full' | 'mixed';
+  /** The memory saver is on, and may spend this share of extra work. */
+  recompute?: number;
 }
 
 /** What a dry run notes beyond its capture. */

@@ -38,9 +38,9 @@ interface Opening extends PageRun {
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 const CATCH_UP_MS = 250;
 
-function injectedSource({ thorough }: InjectedSettings): string {
+function injectedSource({ thorough, recompute }: InjectedSettings): string {
   const script = readFileSync(INJECTED_SCRIPT, 'utf8');
-  return `((INJECTED_SETTINGS) => {${script}\n})(${JSON.stringify({ thorough })});\n//# sourceURL=${INJECTED_URL}`;
+  return `((INJECTED_SETTINGS) => {${script}\n})(${JSON.stringify({ thorough, recompute })});\n//# sourceURL=${INJECTED_URL}`;
 }
 
 function pathOf({ root, file, suffix }: LocalPage): string {

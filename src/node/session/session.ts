@@ -16,6 +16,7 @@ import { capturesOf, gatherCaptures, newRun, removeUnusedFolder } from '../outpu
 import { RunOutput } from '../output/run-output.js';
 import { BUNDLES } from '../package-paths.js';
 import { scriptOutputDir } from '../profile-flags.js';
+import type * as Saver from '../save-memory.js';
 import { say, writeStderr } from '../say.js';
 import { type RunSettings, SETTINGS_VARIABLE } from '../settings.js';
 import { watchSandboxes, whenTestFileEnds } from './test-runners.js';
@@ -204,7 +205,10 @@ class Session implements ActiveSession {
 
 /** Profiles this process as part of a run that another began. */
 export function joinRun(settings: RunSettings, onTracker?: (tracker: Tracker) => void): void {
-  if (!activeSession()) setActiveSession(new Session(settings, false, onTracker));
+  if (activeSession()) return;
+  const { recompute } = settings;
+  if (recompute !== undefined) load<typeof Saver>(BUNDLES.saver).saveMemory({ recompute });
+  setActiveSession(new Session(settings, false, onTracker));
 }
 
 /** A `vm` context gets a copy of the profiler, and so a session, of its own. */
