@@ -30,7 +30,7 @@ describe('doctor', { ...onCard, concurrency: 2 }, () => {
       said,
       /ok binding TensorFlow 2\.6\.2, on the GPU ok allocator BFC allocator: .* the peak by 256\.00 MiB/,
     );
-    assert.match(said, /ok card Stand-in card, 8\.00 GiB.* ok CUDA libraries .* ok NVML .* ok nvidia-smi /);
+    assert.match(said, /ok card Stand-in card, 8\.00 GiB.* ok CUDA libraries .* ok NVML .* ok nvidia-smi .* browser /);
   });
 
   test('names a missing library, whose fix mends the fall-back', async () => {
@@ -48,13 +48,11 @@ describe('doctor', { ...onCard, concurrency: 2 }, () => {
     const { env } = withLibraries((name) => /^lib(cuda|nvidia-ml)\./.test(name));
     const scene = { NODE_PATH: '', CARD_HIDES_PIDS: '1', CARD_CAPABILITY: '90', ...withSmi('24576, 100') };
     const checks = await doctor(empty, { ...env, ...scene });
-    assert.deepEqual([checks['TF.js'].status, checks.broken], ['absent', ['CUDA libraries', 'nvidia-smi']]);
+    assert.deepEqual([checks['TF.js'].status, checks.broken], ['absent', ['nvidia-smi']]);
+    assert.match(checks['CUDA libraries'].found, /^libcudart.*libcudnn\.so\.8 cannot be loaded/);
     assert.match(checks.card.found, /compute capability 9\.0 .* can take minutes/);
     assert.match(checks.NVML.found, /free memory by 256\.00 MiB\. It withholds/);
-    assert.match(
-      checks['nvidia-smi'].found,
-      /100\.00 MiB free of 24\.00 GiB, where NVML says 8\.00 GiB free of 8\.00 GiB/,
-    );
+    assert.match(checks['nvidia-smi'].found, /100\.00 MiB free of 24\.00 GiB, and by NVML 8\.00 GiB free of 8\.00 GiB/);
   });
 });
 

@@ -1,5 +1,8 @@
 import assert from 'node:assert/strict';
+import { fileURLToPath } from 'node:url';
 import { cardProject, cliOnCard, MIB, nodeOnCard, poolOf } from '../support/card.js';
+
+const SKIP_FILLING = fileURLToPath(new URL('skip-filling.cjs', import.meta.url));
 
 /** The words that run each kind of model with steps.cjs, but for the work and the batch. */
 export const MODELS = {
@@ -29,7 +32,7 @@ export async function tryPromise(wordsAt, poolMib, { planArgs = [], nodeArgs = [
   const { largestBatch: batch, points } = JSON.parse(planned.stdout);
   const { peakBytes, workspaceBytes } = points.find((point) => point.batch === batch);
   const runs = async (size, scene) => {
-    const { status, stderr } = await nodeOnCard([...nodeArgs, ...wordsAt(size)], dir, {
+    const { status, stderr } = await nodeOnCard(['--require', SKIP_FILLING, ...nodeArgs, ...wordsAt(size)], dir, {
       ...poolOf(poolMib),
       ...env,
       ...scene,

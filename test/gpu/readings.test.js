@@ -21,12 +21,6 @@ describe('on the card', { ...onCard, concurrency: 3 }, () => {
     assert.match(said, /TensorFlow has taken the whole card/);
   });
 
-  test("where the allocator cannot be read, NVML's figure does not pass for it", async () => {
-    const { out, said } = await profileOnCard('floats(90);', { TF_GPU_ALLOCATOR: 'cuda_malloc' });
-    assert.equal(report(out).snapshot.devices[0].allocatedBytes, null);
-    assert.match(said, /Peak GPU memory used: 90\.00MB \(tensors alone.*gpu:0: this process 69\d\.\d+ MiB/);
-  });
-
   test("autotuning is kept out of the peak and of a leak's headroom, and a leak on the host has the host's", async () => {
     const { out, said } = await profileOnCard(
       `const { markStep } = require('tfjs-memlab');
@@ -75,7 +69,13 @@ describe('on the card', { ...onCard, concurrency: 3 }, () => {
     assert.match(first.said, /^tfjs-memlab: still checking, in a child process/);
     const folder = path.join(env.XDG_CACHE_HOME, 'tfjs-memlab');
     writeFileSync(path.join(folder, readdirSync(folder)[0]), '{"type":"plain","overhead":null}');
-    assert.match((await profileOnCard('floats(1);', env)).said, /allocator cannot be read/);
+    // NVML sees only the pool, so its figure must not pass for the allocator's.
+    const unread = await profileOnCard('floats(90);', env);
+    assert.equal(report(unread.out).snapshot.devices[0].allocatedBytes, null);
+    assert.match(
+      unread.said,
+      /Peak GPU memory used: 90\.00MB \(tensors alone.*this process 6\.50 GiB.*allocator cannot be read/,
+    );
     assert.equal(sourceOf(await profileOnCard('floats(1);', env)), 'BFC allocator');
   });
 });

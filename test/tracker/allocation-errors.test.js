@@ -24,6 +24,16 @@ test("a GPU's errors give their size and device, or have the size inferred", () 
   assert.equal(failedRequestOf(status(13, 'Dst tensor is not initialized.'), null).source, 'native');
 });
 
+test("cuDNN's own error asks for the least workspace that would have done", () => {
+  const failed = (engine, reason) => `\n  Profiling failure on CUDNN engine ${engine}: ${reason}`;
+  const lacks = (bytes, engine) =>
+    failed(engine, `RESOURCE_EXHAUSTED: Out of memory while trying to allocate ${bytes} bytes.`);
+  const requestOf = (reasons) => failedRequestOf(status(5, `No algorithm worked!  Error messages:${reasons}`), null);
+  const { requestedBytes, isWorkspace } = requestOf([30_937_792, 16_777_216, 17_984_512].map(lacks).join(''));
+  assert.deepEqual([requestedBytes, isWorkspace], [16_777_216, true]);
+  assert.equal(requestOf(failed(1, 'UNKNOWN: CUDNN_STATUS_EXECUTION_FAILED')), null);
+});
+
 test('other errors, and things that are not errors, are no failed allocation', () => {
   const others = [
     status(3, 'Incompatible shapes'),

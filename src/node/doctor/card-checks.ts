@@ -5,7 +5,8 @@ import { formatBytes, MIB } from '../../core/units.js';
 import type { Card, Nvml } from '../../probes/nvml.js';
 import { type DriverFacts, KNOWN_BYTES, type Trial } from './trials.js';
 
-export const REPORT_IT = 'Please report this output to tfjs-memlab.';
+export const REPORT_IT = 'If it stays so, please report this output to tfjs-memlab.';
+const TRY_AGAIN = `Try again on an idle card. ${REPORT_IT}`;
 export const INSTALL_CUDA =
   'tfjs-node-gpu needs CUDA 11 and cuDNN 8, even beside a newer driver or CUDA 12. Install them, for example with ' +
   '`conda install -c conda-forge cudatoolkit=11.2 cudnn=8.1`, and put their folder on LD_LIBRARY_PATH (on Windows, PATH).';
@@ -36,10 +37,11 @@ export function checkCards(nvml: Nvml, visible: readonly unknown[]): Check {
   return absent('card', `${found}, which CUDA_VISIBLE_DEVICES hides`, 'Unset CUDA_VISIBLE_DEVICES to use it.');
 }
 
-export function checkLibraries(missing: readonly string[] | undefined): Check {
+/** `areNeeded` where the project has tfjs-node-gpu. */
+export function checkLibraries(missing: readonly string[] | undefined, areNeeded: boolean): Check {
   if (!missing) return absent('CUDA libraries', 'not tried');
   if (missing.length === 0) return passed('CUDA libraries', 'all that TensorFlow needs can be loaded');
-  return broken('CUDA libraries', `${missing.join(', ')} cannot be loaded`, INSTALL_CUDA);
+  return (areNeeded ? broken : absent)('CUDA libraries', `${missing.join(', ')} cannot be loaded`, INSTALL_CUDA);
 }
 
 export function checkNvml({ moved, error }: Trial<DriverFacts>): Check {
@@ -54,30 +56,24 @@ export function checkNvml({ moved, error }: Trial<DriverFacts>): Check {
       : `, and this process's share by ${formatBytes(ownBytes)}`;
   const found = `allocating ${formatBytes(KNOWN_BYTES)} moved the card's free memory by ${formatBytes(freeBytes)}${own}`;
   const isRight = Math.abs((ownBytes ?? freeBytes ?? 0) - KNOWN_BYTES) <= KNOWN_BYTES / 4;
-  return isRight
-    ? passed('NVML', found)
-    : broken('NVML', found, `Try again on an idle card. If it stays so: ${REPORT_IT}`);
+  return isRight ? passed('NVML', found) : broken('NVML', found, TRY_AGAIN);
 }
 
 export function checkAgainstSmi({ cards }: Nvml): Check {
   const query = ['--query-gpu=memory.total,memory.free', '--format=csv,noheader,nounits'];
-  const { stdout, status, error } = spawnSync('nvidia-smi', query, { encoding: 'utf8', timeout: SMI_TIMEOUT_MS });
-  if (error || status !== 0) {
-    return absent('nvidia-smi', `${error ? 'it could not be run' : 'it failed'}, so NVML's figures were not compared`);
-  }
+  const { stdout, status } = spawnSync('nvidia-smi', query, { encoding: 'utf8', timeout: SMI_TIMEOUT_MS });
   // Both list the cards by their PCI ids.
-  const rows = stdout.trim().split('\n');
-  const differences = cards.flatMap((card, at) => {
+  const rows = status === 0 ? stdout.trim().split('\n') : [];
+  const pairs = cards.flatMap((card, at) => {
     const [total = NaN, free = NaN] = (rows[at] ?? '').split(',').map((cell) => parseFloat(cell) * MIB);
     const { totalBytes = null, freeBytes = null } = card?.use() ?? {};
+    if (totalBytes === null || freeBytes === null || Number.isNaN(total + free)) return [];
     const slack = RESERVED_SHARE * total;
-    const differs = (ours: number | null, theirs: number, most: number): boolean =>
-      ours !== null && Math.abs(ours - theirs) > most;
-    if (Number.isNaN(total + free)) return [`it gives no figures for card ${at}`];
-    if (!differs(totalBytes, total, slack) && !differs(freeBytes, free, slack + FREE_SLACK_BYTES)) return [];
-    const spell = (bytes: (number | null)[]): string => bytes.map(formatBytes).join(' free of ');
-    return [`card ${at} has ${spell([free, total])}, where NVML says ${spell([freeBytes, totalBytes])}`];
+    const agree = Math.abs(totalBytes - total) <= slack && Math.abs(freeBytes - free) <= slack + FREE_SLACK_BYTES;
+    const spell = (...bytes: number[]): string => bytes.map(formatBytes).join(' free of ');
+    return { agree, told: `card ${at} has ${spell(free, total)}, and by NVML ${spell(freeBytes, totalBytes)}` };
   });
-  if (differences.length === 0) return passed('nvidia-smi', "its total and free memory agree with NVML's");
-  return broken('nvidia-smi', differences.join('; '), `Try again on an idle card. If it stays so: ${REPORT_IT}`);
+  if (pairs.length === 0) return absent('nvidia-smi', "it is missing or gave no figures, so NVML's were not compared");
+  const found = pairs.map(({ told }) => told).join('; ');
+  return pairs.every(({ agree }) => agree) ? passed('nvidia-smi', found) : broken('nvidia-smi', found, TRY_AGAIN);
 }

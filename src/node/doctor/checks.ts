@@ -6,6 +6,7 @@ import { attempt } from '../../probes/attempt.js';
 import { loadKoffi } from '../../probes/koffi.js';
 import { type Nvml, openNvml } from '../../probes/nvml.js';
 import { cardsNamedBy } from '../../probes/visible-cards.js';
+import { findBrowser } from '../page/find-browser.js';
 import { checkAllocator, checkBinding } from './binding-checks.js';
 import { checkAgainstSmi, checkCards, checkLibraries, checkNvml } from './card-checks.js';
 import { tryBinding, tryDriver } from './trials.js';
@@ -51,6 +52,13 @@ function checkPackages(packages: Installed[]): Check {
   return broken('TF.js', found, `Install version ${OLDEST_MAJOR} or later: an older one cannot be profiled.`);
 }
 
+function checkBrowser(): Check {
+  const browser = findBrowser();
+  if (browser) return passed('browser', browser);
+  const fix = 'To profile a page, install Chrome, Chromium or Edge, or give its path with --browser.';
+  return absent('browser', 'none was found', fix);
+}
+
 function* checkMachine(native: Installed | undefined, nvml: Nvml | null): Generator<Check> {
   const visible = nvml ? cardsNamedBy(nvml, process.env) : [];
   const trial = native && tryBinding(native.main);
@@ -72,7 +80,10 @@ function* checkMachine(native: Installed | undefined, nvml: Nvml | null): Genera
     const driver = tryDriver();
     const [info] = trial?.devices ?? [];
     // A TensorFlow that runs on the GPU has found them, perhaps in a folder of its own.
-    yield checkLibraries(info?.device.startsWith('gpu') ? [] : driver.missingLibraries);
+    yield checkLibraries(
+      info?.device.startsWith('gpu') ? [] : driver.missingLibraries,
+      native?.name === NATIVE_PACKAGES[0],
+    );
     yield checkNvml(driver);
   }
   yield checkAgainstSmi(nvml);
@@ -86,4 +97,5 @@ export function* runChecks(): Generator<Check> {
   yield checkPackages(packages);
   const koffi = loadKoffi();
   yield* checkMachine(native, koffi && openNvml(koffi));
+  yield checkBrowser();
 }
