@@ -49,7 +49,8 @@ function deviceLines(device: string, { highest, latest }: Recording): string[] {
   if (figures === '') return [];
   const taken = pool ?? now('cardOwn');
   const offered = total === null ? now('limit') : Math.min(total - (now('cardOthers') ?? 0), now('limit') ?? Infinity);
-  const hasWholeCard = device.startsWith('gpu') && taken !== null && offered !== null && taken >= WHOLE_CARD * offered;
+  // With several cards, it is said once.
+  const hasWholeCard = device === 'gpu:0' && taken !== null && offered !== null && taken >= WHOLE_CARD * offered;
   const note =
     ' TensorFlow has taken the whole card as its pool, so nvidia-smi shows it full however little is in use.' +
     ' With TF_FORCE_GPU_ALLOW_GROWTH=true it takes only what it needs.';
