@@ -13,8 +13,9 @@ import { cwdOf, type Profile } from '../../src/core/profile.js';
 import { FORMAT_VERSION } from '../../src/core/records.js';
 import { type Snapshot, tensorsOf } from '../../src/core/snapshot.js';
 import { formatCount, MIB } from '../../src/core/units.js';
+import type { Width } from '../text/fit.js';
 import { linesWithin, snapshotsWithin } from './budget.js';
-import { rowTable, spellSite } from './rows.js';
+import { fittedRows, rowTable, spellSite } from './rows.js';
 import { snapshotText } from './snapshot.js';
 import { stepTableLines } from './steps.js';
 
@@ -77,13 +78,19 @@ export function renderMemprofile(profile: Profile, summary: string): string {
   ].join('\n');
 }
 
-/** One snapshot with every row, as `report` prints it. */
-export function renderSnapshotText(profile: Profile, snapshot: Snapshot): string {
+/** One snapshot with every row, as `report` prints it. Where no column is left out and no name is shortened, it reads back. */
+export function renderSnapshotText(profile: Profile, snapshot: Snapshot, width: Width = Infinity): string {
   const rows = tensorsOf(snapshot);
   const table = rowTable(rows, cwdOf(profile));
-  const listed = snapshot.devices.map(({ tensors }) => tensors.map(table.line));
+  const { lines, notes } =
+    width === Infinity
+      ? { lines: [table.heading, ...rows.map(table.line)], notes: [] }
+      : fittedRows(rows, cwdOf(profile), width);
+  const heading = lines.shift() ?? '';
+  const listed = snapshot.devices.map(({ tensors }) => lines.splice(0, tensors.length));
   const key = rows.some(({ inferred }) => inferred)
     ? '~ marks a category that is inferred from names and shapes, and bytes that come from a rounded size.\n'
     : '';
-  return snapshotText(snapshot, table, listed) + key;
+  // The notes come first, since the largest rows do and the listing may be long.
+  return notes.map((note) => `${note}\n`).join('') + snapshotText(snapshot, { ...table, heading }, listed) + key;
 }

@@ -4,6 +4,7 @@ import { formatShape, type TensorRow, totalsOf } from '../../src/core/snapshot.j
 import { type Site, shortPath } from '../../src/core/source-lines.js';
 import { formatMemlabSize } from '../../src/core/units.js';
 import { joinCells, padded, widthOf } from '../text/columns.js';
+import { drawnRows, fitTable, type Width } from '../text/fit.js';
 
 interface Column {
   heading: string;
@@ -58,6 +59,27 @@ export function rowTable(rows: readonly TensorRow[], cwd: string | undefined): R
     heading: joinCells(columns.map((column) => padded(column.heading, column))),
     line: (row) => joinCells(columns.map((column) => padded(column.cell(row, cwd), column))),
   };
+}
+
+/** The least needed first. A tensor with no name of its own is named after its layer and op. */
+const SPARE = ['Layer', 'Op', 'Bytes', 'Dtype', 'Role', 'Category', 'Count'];
+
+/** The heading and the rows within a terminal's width. */
+export function fittedRows(
+  rows: readonly TensorRow[],
+  cwd: string | undefined,
+  width: Width,
+): { lines: string[]; notes: string[] } {
+  const headings = COLUMNS.map(({ heading }) => heading);
+  const table = fitTable(
+    [headings, ...rows.map((row) => COLUMNS.map(({ cell }) => cell(row, cwd)))],
+    {
+      text: ['Element type', 'Line', 'Layer'].map((heading) => headings.indexOf(heading)),
+      spare: SPARE.map((heading) => [headings.indexOf(heading), heading]),
+    },
+    width,
+  );
+  return { lines: drawnRows(table, (at) => COLUMNS[at]?.right === true), notes: table.notes };
 }
 
 /** One row for each category of `rows`, with the same bytes and elements. */

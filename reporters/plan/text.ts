@@ -5,7 +5,8 @@ import { describeSetting } from '../../src/core/plan/tracing.js';
 import { printable } from '../../src/core/printable.js';
 import type { Phase } from '../../src/core/records.js';
 import { formatBytes, formatShare } from '../../src/core/units.js';
-import { smallTable } from '../text/table.js';
+import type { Width } from '../text/fit.js';
+import { terminalTable } from '../text/table.js';
 import { renderAnswer } from './answer.js';
 
 const PHASE_NAMES: Record<Phase, string> = {
@@ -15,7 +16,7 @@ const PHASE_NAMES: Record<Phase, string> = {
   update: 'in the update',
 };
 
-function pointsTable({ points, memoryBytes }: Plan): string {
+function pointsTable({ points, memoryBytes }: Plan, width: Width): string {
   const settings = (['size', 'batch'] as const).filter((name) => points.some((point) => point[name] !== null));
   const fitsColumn = (cell: string): string[] => (memoryBytes === null ? [] : [cell]);
   const rows = points.map((point) => [
@@ -25,7 +26,11 @@ function pointsTable({ points, memoryBytes }: Plan): string {
     point.phase,
     ...CATEGORIES.map((category) => formatBytes(point.categories[category])),
   ]);
-  return smallTable([[...settings, 'peak', ...fitsColumn('fits'), 'phase', ...CATEGORIES], ...rows], 0);
+  const headings: string[] = [...settings, 'peak', ...fitsColumn('fits'), 'phase', ...CATEGORIES];
+  const { categories } = focusOf(points);
+  const smallestFirst = CATEGORIES.toSorted((a, b) => categories[a] - categories[b]);
+  const spare = smallestFirst.map((category) => [headings.indexOf(category), category] as const);
+  return terminalTable(width, spare)([headings, ...rows], 0);
 }
 
 function describeSplit({ size, split }: SizePlan, points: readonly PlanPoint[]): string[] {
@@ -56,30 +61,31 @@ function scaling({ points, sizes }: Plan): string[] {
   return lines;
 }
 
-function sharesTable(heading: string, shares: readonly Share[], peakBytes: number): string {
-  if (shares.length === 0) return '';
+function shareRows(heading: string, shares: readonly Share[], peakBytes: number): string[][] {
+  if (shares.length === 0) return [];
   const rows = shares.map(({ name, bytes }) => [name, formatBytes(bytes), formatShare(bytes, peakBytes)]);
-  return smallTable([[heading, '', ''], ...rows]);
+  return [[heading, '', ''], ...rows];
 }
 
-function dominant(focus: PlanPoint): string {
+function dominant(focus: PlanPoint, width: Width): string {
   const where = describeSetting(focus);
-  return [
-    `${where === '' ? 'The' : `At ${where} the`} peak is ${PHASE_NAMES[focus.phase]}.\n`,
-    sharesTable('what holds the most', focus.holders, focus.peakBytes),
-    sharesTable('largest single tensors', focus.tensors.slice(0, 3), focus.peakBytes),
-  ].join('');
+  const rows = [
+    ...shareRows('what holds the most', focus.holders, focus.peakBytes),
+    ...shareRows('largest single tensors', focus.tensors.slice(0, 3), focus.peakBytes),
+  ];
+  const title = `${where === '' ? 'The' : `At ${where} the`} peak is ${PHASE_NAMES[focus.phase]}.\n`;
+  return rows.length === 0 ? title : title + terminalTable(width)(rows);
 }
 
 /** `title` says what was planned. */
-export function renderPlanText(plan: Plan, title: string): string {
+export function renderPlanText(plan: Plan, title: string, width: Width = Infinity): string {
   const focus = focusOf(plan.points);
   const lines = (texts: string[]): string => texts.map((line) => `${line}\n`).join('');
   const sections = [
     renderAnswer(plan, focus) + lines(plan.warnings.map((warning) => `Warning: ${printable(warning)}`)),
-    `Dry runs of ${printable(title)}, on the ${printable(plan.backend)} backend:\n${pointsTable(plan)}`,
+    `Dry runs of ${printable(title)}, on the ${printable(plan.backend)} backend:\n${pointsTable(plan, width)}`,
     lines(scaling(plan)),
-    dominant(focus),
+    dominant(focus, width),
     focus.folder === null ? '' : `For every tensor: tfjs-memlab report ${printable(focus.folder)}\n`,
   ];
   return sections.filter((section) => section !== '').join('\n');

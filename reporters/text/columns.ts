@@ -13,7 +13,7 @@ export interface ColumnLayout {
 const ASCII = /^[ -~]*$/;
 
 /** The columns that a text takes in a terminal. Nearly every cell is ASCII, for which `stringWidth` is needlessly slow. */
-function displayWidth(text: string): number {
+export function displayWidth(text: string): number {
   return ASCII.test(text) ? text.length : stringWidth(text);
 }
 

@@ -2,17 +2,18 @@ import type { Profile } from '../../src/core/profile.js';
 import type { Snapshot } from '../../src/core/snapshot.js';
 import { formatCount } from '../../src/core/units.js';
 import type { LayerFigures, LayerView } from '../../src/core/views/by-layer.js';
-import { columnLines } from '../text/columns.js';
+import { drawnRows, fitTable, type TableLayout, type Width } from '../text/fit.js';
 import { paragraphs, shareCell, sizeCell, titleLine } from './shared.js';
 
-type Column = [heading: string, cell: (figures: LayerFigures) => string];
+/** `need` ranks a column: where the terminal is narrow, the least needed go. */
+type Column = [heading: string, cell: (figures: LayerFigures) => string, need: number];
 
 /** The groups must fit on the first screen, so only the largest are listed. */
 const MAX_GROUPS = 16;
 
 function columnsOf({ total, forwardStep }: LayerView): Column[] {
   const size = (heading: string, field: Exclude<keyof LayerFigures, 'share'>, isShown = true): Column[] =>
-    isShown ? [[heading, (figures) => sizeCell(figures[field])]] : [];
+    isShown ? [[heading, (figures) => sizeCell(figures[field]), total[field] ?? 1]] : [];
   return [
     ...size('Parameters', 'parameterBytes'),
     ...size('Gradients', 'gradientBytes'),
@@ -20,11 +21,19 @@ function columnsOf({ total, forwardStep }: LayerView): Column[] {
     ...size('Saved', 'savedBytes'),
     ...size('Temporary', 'temporaryBytes', total.temporaryBytes > 0),
     ...size('Other', 'otherBytes', total.otherBytes > 0),
-    ...size('Total', 'bytes'),
-    ['Share', ({ share }) => shareCell(share)],
+    ['Total', ({ bytes }) => sizeCell(bytes), Infinity],
+    ['Share', ({ share }) => shareCell(share), Infinity],
     ...size('After', 'afterBytes', forwardStep !== null),
     ...size('Had saved', 'savedInForwardBytes', hasFreedSaved(total)),
   ];
+}
+
+function spareOf(columns: Column[]): NonNullable<TableLayout['spare']> {
+  return columns
+    .map(([heading, , need], at) => ({ heading, need, at: at + 1 }))
+    .filter(({ need }) => need < Infinity)
+    .sort((a, b) => a.need - b.need)
+    .map(({ at, heading }) => [at, heading]);
 }
 
 function hasFreedSaved({ savedBytes, savedInForwardBytes }: LayerFigures): boolean {
@@ -53,7 +62,7 @@ function notesOf({ source }: Profile, { layers, total, forwardStep, foldedRows, 
   return notes.filter(([applies]) => applies).map(([, note]) => note);
 }
 
-export function renderByLayer(profile: Profile, snapshot: Snapshot, view: LayerView): string {
+export function renderByLayer(profile: Profile, snapshot: Snapshot, view: LayerView, width: Width = Infinity): string {
   const { layers, groups, outsideLayers, foldedRows, total } = view;
   const columns = columnsOf(view);
   const heading = (name: string): string[] => [name, ...columns.map(([title]) => title)];
@@ -64,17 +73,19 @@ export function renderByLayer(profile: Profile, snapshot: Snapshot, view: LayerV
     .filter((group) => largest.has(group))
     .map((group) => row(`${'  '.repeat(group.depth)}${group.name} (${group.layerCount} layers)`, group));
   const above = groups.length === 0 ? [] : [heading('Group'), ...groupRows];
-  const lines = columnLines([
+  const cells = [
     ...above,
     heading('Layer'),
     ...layers.map((layer) => row(layer.name, layer)),
     ...(outsideLayers.bytes > 0 || outsideLayers.savedInForwardBytes ? [row('(no layer)', outsideLayers)] : []),
     ...(foldedRows.bytes > 0 ? [row('(folded)', foldedRows)] : []),
     row('Total', total),
-  ]);
+  ];
+  const table = fitTable(cells, { text: [0], spare: spareOf(columns) }, width);
+  const lines = drawnRows(table, (at) => at > 0);
   const leftOut = groups.length - largest.size;
   return paragraphs(
-    [titleLine('layer', snapshot, total.bytes)],
+    [titleLine('layer', snapshot, total.bytes), ...table.notes],
     [
       ...lines.slice(0, above.length),
       ...(leftOut > 0 ? [`… and ${formatCount(leftOut, 'smaller group')}, which --format json lists`] : []),

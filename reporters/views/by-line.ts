@@ -5,6 +5,7 @@ import { formatSite, shortPath } from '../../src/core/source-lines.js';
 import { shareOf } from '../../src/core/units.js';
 import type { LineFigures, LineView } from '../../src/core/views/by-line.js';
 import { columnLines } from '../text/columns.js';
+import { drawnRows, fitTable, type Width } from '../text/fit.js';
 import { momentOf, paragraphs, shareCell, sizeCell, titleLine } from './shared.js';
 
 export interface SourceFile {
@@ -22,12 +23,12 @@ function heldCell({ heldBytes, inferred }: LineFigures): string {
   return `${inferred ? '~' : ''}${sizeCell(heldBytes)}`;
 }
 
-function topLines({ lines, withoutLineBytes, totalBytes }: LineView, cwd: string | undefined): string[] {
+function topLines({ lines, withoutLineBytes, totalBytes }: LineView, cwd: string | undefined, width: Width): string[] {
   const holders = lines.filter(({ heldBytes }) => heldBytes > 0).sort((a, b) => b.heldBytes - a.heldBytes);
   const rest = holders.slice(TOP_LINES).map(({ heldBytes }) => ({ bytes: heldBytes }));
   const sum = (name: string, bytes: number): string[][] =>
     bytes === 0 ? [] : [[name, sizeCell(bytes), shareCell(shareOf(bytes, totalBytes))]];
-  return columnLines([
+  const cells = [
     ['Line', 'Held', 'Share'],
     ...holders
       .slice(0, TOP_LINES)
@@ -35,7 +36,9 @@ function topLines({ lines, withoutLineBytes, totalBytes }: LineView, cwd: string
     ...sum('the other lines', bytesOf(rest)),
     ...sum('(no line)', withoutLineBytes),
     ...sum('Total', totalBytes),
-  ]);
+  ];
+  const table = fitTable(cells, { text: [0] }, width);
+  return [...drawnRows(table, (at) => at > 0), ...table.notes];
 }
 
 function shownNumbers(lines: LineFigures[], source: string[] | null): number[] {
@@ -47,12 +50,18 @@ function shownNumbers(lines: LineFigures[], source: string[] | null): number[] {
   return [...numbers].sort((a, b) => a - b);
 }
 
-function sourceText(line = ''): string {
-  const text = line.replaceAll('\t', '  ');
-  return printable(text.length > MAX_SOURCE_WIDTH ? `${text.slice(0, MAX_SOURCE_WIDTH)}…` : text);
+function sourceText(line: string | undefined, width: number): string {
+  const text = line?.replaceAll('\t', '  ') ?? '';
+  return printable(text.length > width ? `${text.slice(0, width)}…` : text);
 }
 
-function fileListing(title: string, lines: LineFigures[], file: SourceFile | undefined, hasTotals: boolean): string[] {
+function fileListing(
+  title: string,
+  lines: LineFigures[],
+  file: SourceFile | undefined,
+  hasTotals: boolean,
+  width: Width,
+): string[] {
   const source = file?.lines ?? null;
   const byNumber = new Map(lines.map((figures) => [figures.line, figures]));
   const numbers = shownNumbers(lines, source).flatMap((number, at, all) =>
@@ -68,6 +77,7 @@ function fileListing(title: string, lines: LineFigures[], file: SourceFile | und
     hasTotals ? rows : rows.map((cells) => cells.filter((_, at) => at % 2)),
     0,
   );
+  const room = Math.max(0, Math.min(MAX_SOURCE_WIDTH, (width ?? Infinity) - `${heading}  …`.length));
   const state = !source
     ? ' (cannot be read here)'
     : file?.changedSinceRun
@@ -76,7 +86,7 @@ function fileListing(title: string, lines: LineFigures[], file: SourceFile | und
   return [
     printable(title) + state,
     heading,
-    ...table.map((figures, at) => `${figures}  ${sourceText(source?.[(numbers[at] ?? 0) - 1])}`.trimEnd()),
+    ...table.map((figures, at) => `${figures}  ${sourceText(source?.[(numbers[at] ?? 0) - 1], room)}`.trimEnd()),
   ];
 }
 
@@ -98,6 +108,7 @@ export function renderByLine(
   snapshot: Snapshot,
   view: LineView,
   sources: ReadonlyMap<string, SourceFile>,
+  width: Width = Infinity,
 ): string {
   const cwd = cwdOf(profile);
   const files = new Map<string, LineFigures[]>();
@@ -105,10 +116,12 @@ export function renderByLine(
   const heldIn = (lines: LineFigures[]): number => lines.reduce((sum, { heldBytes }) => sum + heldBytes, 0);
   const listings = [...files]
     .sort(([, a], [, b]) => heldIn(b) - heldIn(a))
-    .map(([file, lines]) => fileListing(shortPath(file, cwd), lines, sources.get(file), profile.recording !== null));
+    .map(([file, lines]) =>
+      fileListing(shortPath(file, cwd), lines, sources.get(file), profile.recording !== null, width),
+    );
   return paragraphs(
     [titleLine('line', snapshot, view.totalBytes)],
-    view.totalBytes > 0 ? topLines(view, cwd) : [],
+    view.totalBytes > 0 ? topLines(view, cwd, width) : [],
     ...listings,
     notesOf(profile, snapshot, view),
   );

@@ -8,7 +8,7 @@ import { diffProfiles } from '../core/diff/compare.js';
 import { InputError } from '../core/input-error.js';
 import { say } from '../node/say.js';
 import { defineCommand, textOption } from './command.js';
-import { outputOptions, usesColour, writeOutput } from './output.js';
+import { outputOptions, tableWidth, usesColour, writeOutput } from './output.js';
 import { refuseToOverwrite } from './overwrite-check.js';
 import { openProfileWithProgress } from './progress.js';
 
@@ -42,7 +42,7 @@ export default defineCommand({
     const before = second === undefined ? open(first, from, to) : open(first, from);
     const diff = diffProfiles(before, second === undefined ? before : open(second, to), { from, to, maxGrowth });
     const renderers = {
-      text: () => renderDiffText(diff, { top, colour: usesColour(output) }),
+      text: () => renderDiffText(diff, { top, colour: usesColour(output), width: tableWidth(output) }),
       json: () => renderDiffJson(diff),
       markdown: () => renderDiffMarkdown(diff, top),
       html: async () => (await import('../../reporters/html/diff-page.js')).renderDiffHtml(diff),

@@ -1,10 +1,10 @@
 // The --format and --output options that the reporting commands share.
 import { fstatSync, writeFileSync } from 'node:fs';
+import type { Width } from '../../reporters/text/fit.js';
 import { InputError, messageOf } from '../core/input-error.js';
+import { STDOUT, terminalWidth } from '../node/terminal-width.js';
 import { type TextOption, textOption } from './command.js';
 import { refuseToOverwrite } from './overwrite-check.js';
-
-const STDOUT = 1;
 
 interface OutputOptions<Format> {
   format: { choices: readonly Format[]; default: Format; requiresArg: true; describe: string };
@@ -21,6 +21,11 @@ export function outputOptions<const Format extends string>(...formats: [Format, 
 
 export function usesColour(output: string | undefined): boolean {
   return output === undefined && process.stdout.isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
+}
+
+/** A file gets every column and whole names. */
+export function tableWidth(output: string | undefined): Width {
+  return output === undefined ? terminalWidth(STDOUT) : Infinity;
 }
 
 export function writeOutput(content: string | Uint8Array, output: string | undefined): void {
