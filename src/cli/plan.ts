@@ -13,7 +13,7 @@ import { countOf, countsOf, optimizerNamed, targetOf } from '../node/plan/choice
 import { keepAnswer } from '../node/plan/kept-runs.js';
 import { Interrupted, ScriptTracer } from '../node/plan/script-tracer.js';
 import { defineCommand, textOption } from './command.js';
-import { outputOptions, writeOutput } from './output.js';
+import { outputOptions, tableWidth, writeOutput } from './output.js';
 import { filesNamedBy, refuseToOverwrite } from './overwrite-check.js';
 import { startProgress } from './progress.js';
 import { recomputeOf, SAVER_OPTIONS } from './saver-options.js';
@@ -167,7 +167,11 @@ export default defineCommand({
     try {
       const plan = await traceEach(requestOf(options, subject, whatIfs), subject);
       if (options['output-dir'] !== undefined) keepAnswer(plan, options['output-dir']);
-      writeOutput(options.format === 'json' ? renderJson(plan) : renderPlanText(plan, subject.title), options.output);
+      const { format, output } = options;
+      writeOutput(
+        format === 'json' ? renderJson(plan) : renderPlanText(plan, subject.title, tableWidth(output)),
+        output,
+      );
     } catch (error) {
       if (!(error instanceof Interrupted)) throw error;
       // A shell stops its own loop only if the command died of the signal.

@@ -13,6 +13,7 @@ import { reportSinks } from '../output/report-sinks.js';
 import { TEXT_FILE } from '../output/run-folder.js';
 import { say, writeStderr } from '../say.js';
 import type { RunSettings } from '../settings.js';
+import { STDERR, terminalWidth } from '../terminal-width.js';
 
 /** Cuts off a last line that is not whole, and appends the records. */
 function append(capture: string, records: CaptureRecord[]): void {
@@ -51,7 +52,8 @@ export function recoverCapture(capture: string, settings: RunSettings, end: RunE
     const profile = openProfile(capture);
     const folder = new ReportFolder(() => path.dirname(capture), settings.runId);
     for (const sink of reportSinks(folder)) sink.finish?.(profile);
-    if (settings.printsSummary) writeStderr(renderExitSummary(profile, folder.pathOf(TEXT_FILE)));
+    if (settings.printsSummary)
+      writeStderr(renderExitSummary(profile, folder.pathOf(TEXT_FILE), terminalWidth(STDERR)));
   } catch (error) {
     say(`cannot write the report of ${capture} (${messageOf(error)})`);
   }

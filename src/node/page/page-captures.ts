@@ -6,6 +6,7 @@ import { formatBytes, MIB } from '../../core/units.js';
 import { RunOutput } from '../output/run-output.js';
 import { say, writeStderr } from '../say.js';
 import type { RunSettings } from '../settings.js';
+import { STDERR, terminalWidth } from '../terminal-width.js';
 import type { PageFiles } from './page-files.js';
 import { PageRecords } from './page-records.js';
 
@@ -138,7 +139,8 @@ export class PageCaptures {
     try {
       capture.output.add(last);
       const { profile, reportPath } = capture.output.finish();
-      if (this.#settings.printsSummary) this.#summaries.push(renderExitSummary(profile, reportPath));
+      if (this.#settings.printsSummary)
+        this.#summaries.push(renderExitSummary(profile, reportPath, terminalWidth(STDERR)));
     } catch (error) {
       this.#noteFailure(`cannot write to ${this.#settings.outputDir} (${messageOf(error)})`);
     }

@@ -19,6 +19,7 @@ import { scriptOutputDir } from '../profile-flags.js';
 import type * as Saver from '../save-memory.js';
 import { say, writeStderr } from '../say.js';
 import { type RunSettings, SETTINGS_VARIABLE } from '../settings.js';
+import { STDERR, terminalWidth } from '../terminal-width.js';
 import { watchSandboxes, whenTestFileEnds } from './test-runners.js';
 
 const IDLE_CHECK_MS = 250;
@@ -189,7 +190,8 @@ class Session implements ActiveSession {
     this.#output.add({ type: 'end', ...end });
     const { profile, reportPath } = this.#output.finish();
     if (this.#settings.printsSummary) {
-      writeStderr(load<typeof ExitSummary>(BUNDLES.exitSummary).renderExitSummary(profile, reportPath));
+      const { renderExitSummary } = load<typeof ExitSummary>(BUNDLES.exitSummary);
+      writeStderr(renderExitSummary(profile, reportPath, terminalWidth(STDERR)));
     }
     return { reportPath, steps: profile.steps, peakBytes: this.#tracker?.totals().peakBytes ?? 0 };
   }
