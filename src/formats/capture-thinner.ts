@@ -73,7 +73,8 @@ export class CaptureThinner {
   readonly #undefinedKinds = new Map<number, Of<'kind'>>();
   readonly #lines = new Map<string, LineTotals>();
   #growth: Of<'growth'> | null = null;
-  #anatomy: Of<'anatomy'> | null = null;
+  /** Records of which a later one replaces an earlier. */
+  readonly #latest = new Map<string, CaptureRecord>();
   #isUrgent = false;
   /** The snapshot of an urgent peak comes a little after its point. */
   #awaitsPeak = false;
@@ -110,7 +111,15 @@ export class CaptureThinner {
         this.#growth = this.#growth ? mergedGrowth(this.#growth, record) : record;
         break;
       case 'anatomy':
-        this.#anatomy = record;
+      case 'saver':
+        this.#latest.set(record.type, record);
+        break;
+      case 'savings':
+        this.#latest.set(`savings ${record.atFailure}`, record);
+        this.#isUrgent ||= record.atFailure;
+        break;
+      case 'pool':
+        this.#latest.set(`pool ${record.device}`, record);
         break;
       default:
         // Any other record is rare, and may depend on all that came before it.
@@ -167,10 +176,11 @@ export class CaptureThinner {
     }
     if (this.#lines.size > 0) this.#write({ type: 'lines', lines: [...this.#lines.values()] });
     if (this.#growth) this.#write(this.#growth);
-    if (this.#anatomy) this.#write(this.#anatomy);
-    [this.#batch, this.#growth, this.#anatomy, this.#isUrgent, this.#pruneAt] = [[], null, null, false, PRUNE_EVERY];
+    for (const record of this.#latest.values()) this.#write(record);
+    [this.#batch, this.#growth, this.#isUrgent, this.#pruneAt] = [[], null, false, PRUNE_EVERY];
     this.#kept.clear();
     this.#lines.clear();
+    this.#latest.clear();
     for (const name of [TENSORS, ALLOCATED]) this.#highest.delete(name);
   }
 }

@@ -18,7 +18,7 @@ const highestPeak = ({ recording }) => Math.max(...recording.timeline.map(({ pea
 
 /** All that thinning must leave as it was. */
 function essentials(profile) {
-  const { steps, snapshots, leaks, recording } = profile;
+  const { steps, snapshots, recording, ...verdicts } = profile;
   const { highest, lines, anatomy, end, timeline } = recording;
   const points = timeline.reduce((sum, { covers }) => sum + covers, 0);
   const rows = snapshots.map(({ label, step, devices }) => [
@@ -29,7 +29,7 @@ function essentials(profile) {
   return {
     steps,
     rows,
-    leaks,
+    verdicts,
     highest,
     lines,
     anatomy,
