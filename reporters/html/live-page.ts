@@ -78,10 +78,10 @@ function stateLine(process: WatchedProcess): Content {
 ${formatBytes(tensorBytesNow(process))} of tensors at its last record, ${writtenAt} UTC.`;
 }
 
-/** `wanted` is the id of the process to show. Without it, or once it is no more, the first is shown. */
+/** `wanted` is the id of the process to show. Without it, or once it is no more, the first that runs is shown. */
 export function renderLivePage(run: WatchedRun, wanted: string | null, assets: PageAssets | null): string {
   const { folder, processes, notices } = run;
-  const shown = processes.find(({ id }) => id === wanted) ?? processes[0];
+  const shown = processes.find(({ id }) => id === wanted) ?? processes.find(mayBeRunning) ?? processes[0];
   const status = html`<section id="live" data-process="${shown?.id}">
 <p class="callout alarm" id="offline" data-scripted role="alert" hidden></p>
 <p>${shown ? stateLine(shown) : html`<b>Waiting for a program to record its first tensor in ${folder}.</b>`}

@@ -58,7 +58,7 @@ export async function startWatch(folder, ...args) {
 
 /** Unlike `fetch`, it sends the path and the Host as they are given. */
 export async function ask(url, options) {
-  const [response] = await once(request(url, options).end(), 'response');
+  const [response] = await once(request(url, { agent: false, ...options }).end(), 'response');
   return {
     status: response.statusCode,
     headers: response.headers,

@@ -27,6 +27,8 @@ function patchFrom(fresh: Document): void {
 export function keepUpToDate(onData: (data: PageData) => void): void {
   const processOf = (page: Document): string | undefined => page.getElementById('live')?.dataset.process;
   const offline = document.getElementById('offline');
+  // The page stays with its process, though the server would by now pick another.
+  const address = `?${new URLSearchParams({ process: processOf(document) ?? '' })}`;
   let version = '""';
   // A redraw under a finger or a pressed button would cancel its drag or its click.
   let isPressed = false;
@@ -37,7 +39,7 @@ export function keepUpToDate(onData: (data: PageData) => void): void {
   }
 
   const update = async (): Promise<void> => {
-    const response = await fetch(location.href, { headers: { 'If-None-Match': version } });
+    const response = await fetch(address, { headers: { 'If-None-Match': version } });
     if (response.status === 304) return;
     if (!response.ok) throw new Error(response.statusText);
     const fresh = new DOMParser().parseFromString(await response.text(), 'text/html');

@@ -61,12 +61,12 @@ function byDevice(recordings: Recording[]): Pick<RunFigures, 'tensorBytes' | 'al
     return bytes;
   };
   const readings = new Map<string, { device: string; bytes: number }>();
-  for (const { run, devices, latest, timeline } of recordings) {
+  for (const [at, { run, devices, latest, timeline }] of recordings.entries()) {
     for (const { device } of devices) {
       tensorsOn(device);
       const bytes = gaugeOf(latest, device, 'allocated');
-      // The workers of one process all read the same allocator.
-      const key = `${run.pid} ${device}`;
+      // The workers of one process all read the same allocator. In a browser, each has a backend of its own.
+      const key = `${run.page ? `page ${at}` : run.pid} ${device}`;
       if (bytes !== null && bytes >= (readings.get(key)?.bytes ?? -Infinity)) readings.set(key, { device, bytes });
     }
     for (const { changes } of timeline) {

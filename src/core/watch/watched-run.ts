@@ -30,8 +30,9 @@ export function mayBeRunning({ state }: WatchedProcess): boolean {
   return state === 'running' || state === 'silent';
 }
 
-/** `process 4120`, `worker 2 of process 4120`. */
+/** `process 4120`, `worker 2 of process 4120`. In a browser: `page`, `frame`, `worker 2`. */
 export function processName({ profile }: WatchedProcess): string {
-  const { pid, threadId } = profile.recording.run;
+  const { pid, threadId, page } = profile.recording.run;
+  if (page) return threadId === 0 ? page.context : `worker ${threadId}`;
   return `${threadId === 0 ? '' : `worker ${threadId} of `}process ${pid}`;
 }

@@ -71,7 +71,10 @@ export class CaptureFollower {
       while (this.#offset < size && !this.#reader.isStuck && this.#readSlice(file)) await setImmediate();
       this.fault = this.#reader.isStuck ? this.#reader.warning : null;
     } catch (error) {
-      if (!(error instanceof InputError) && !(error as NodeJS.ErrnoException).syscall) throw error;
+      const { code, syscall } = error as NodeJS.ErrnoException;
+      if (!(error instanceof InputError) && !syscall) throw error;
+      // It has moved or gone since it was listed, and the next listing will show which.
+      if (code === 'ENOENT') return;
       this.fault = `The capture cannot be read: ${messageOf(error)}.`;
       if (error instanceof InputError) this.#reset();
     } finally {

@@ -16,15 +16,15 @@ function exists(pid: number): boolean {
 export class Liveness {
   /** When each pid that was once seen here was found missing. */
   readonly #missingSince = new Map<number, number>();
-  readonly #endedPids = new Set<number>();
+  readonly #hasExited = new Map<number, boolean>();
 
   /** Call it for a process's main thread before its workers, which end with it. */
-  stateOf({ run: { pid, threadId }, end }: Recording, writtenAtMs: number): ProcessState {
-    if (end) {
-      if (threadId === 0 && (end.exitCode !== null || end.signal !== null)) this.#endedPids.add(pid);
-      return 'ended';
-    }
-    if (threadId !== 0 && this.#endedPids.has(pid)) return 'gone';
+  stateOf({ run: { pid, threadId, page }, end }: Recording, writtenAtMs: number): ProcessState {
+    // All that a browser shows has the pid of the command, and `stop()` ends a capture while its process goes on.
+    const hasExited = !page && end !== null && (end.exitCode ?? end.signal) !== null;
+    if (threadId === 0) this.#hasExited.set(pid, hasExited);
+    if (end) return 'ended';
+    if (this.#hasExited.get(pid)) return 'gone';
     const now = Date.now();
     const missingSince = this.#missingSince.get(pid);
     if (exists(pid)) {

@@ -13,7 +13,8 @@ const SETTLE_MS = 1500;
 interface Followed {
   follower: CaptureFollower;
   id: string;
-  seenAtMs: number;
+  /** When it was first found missing. Null while it is there. */
+  missedAtMs: number | null;
 }
 
 /** Follows the captures of all of a run's processes and workers, as they appear, grow and move. */
@@ -41,12 +42,9 @@ export class RunFollower {
     this.#place = place;
     const present = this.#find(place ? capturesOf(place) : []);
     for (const followed of this.#captures.values()) {
-      if (present.has(followed)) {
-        await followed.follower.catchUp();
-        followed.seenAtMs = Date.now();
-      } else if (Date.now() - followed.seenAtMs > SETTLE_MS) {
-        followed.follower.lose();
-      }
+      followed.missedAtMs = present.has(followed) ? null : (followed.missedAtMs ?? Date.now());
+      if (followed.missedAtMs === null) await followed.follower.catchUp();
+      else if (Date.now() - followed.missedAtMs > SETTLE_MS) followed.follower.lose();
     }
     const all = [...this.#captures.values()];
     return {
@@ -64,7 +62,7 @@ export class RunFollower {
       const identity = identityOf(capture) ?? (isSettled() ? capture : null);
       if (identity === null) continue;
       const id = `${this.#place?.runId}.${this.#captures.size + 1}`;
-      const followed = this.#captures.get(identity) ?? { follower: new CaptureFollower(capture), id, seenAtMs: 0 };
+      const followed = this.#captures.get(identity) ?? { follower: new CaptureFollower(capture), id, missedAtMs: null };
       // A capture that is being moved lies in two places, and only the one that we know is sure to be whole.
       const known = followed.follower.path;
       if (known !== capture && identityOf(known) !== identity) followed.follower.path = capture;
