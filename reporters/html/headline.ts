@@ -4,6 +4,7 @@ import { categoriesOf, type Snapshot, tensorBytesOf, tensorsOf } from '../../src
 import { formatBytes, formatShare } from '../../src/core/units.js';
 import { optimizerParts } from '../../src/core/views/optimizer-parts.js';
 import type { ProcessState } from '../../src/core/watch/watched-run.js';
+import { describeFallback } from '../summary/fallback.js';
 import { renderPeakLine } from '../summary/peak-line.js';
 import { momentOf } from '../views/shared.js';
 import { warningCallouts } from './document.js';
@@ -47,7 +48,9 @@ export function renderHeadline(profile: Profile, snapshot: Snapshot, state: Proc
   // A live page says above this what has become of a process with no end.
   const caveat = state === null || state === 'ended' ? caveatOf(profile) : null;
   const shown = warnings.slice(0, MAX_WARNINGS).map((warning) => warning.slice(0, MAX_WARNING_LENGTH));
+  const fallbacks = recording?.devices.flatMap((info) => describeFallback(info) ?? []) ?? [];
   return html`<section id="headline">
+${warningCallouts(fallbacks)}
 <h1>${formatBytes(tensorBytesOf(snapshot))} <small>of tensors at ${momentOf(snapshot)}</small></h1>
 ${recording && html`<p class="note">${renderPeakLine(recording)}</p>`}
 ${makeUp(snapshot)}

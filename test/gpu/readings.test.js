@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { readdirSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { describe, test } from 'node:test';
 import { MIB, onCard, profileOnCard, withLibraries } from '../support/card.js';
@@ -52,6 +52,7 @@ describe('on the card', { ...onCard, concurrency: 3 }, () => {
       /fell back to the CPU, though there is a card \(Stand-in card\): TensorFlow could not load libcudnn\.so\.8\./;
     assert.match(fallen.stderr.split('\n')[0], told);
     assert.match(cli(['report', fallen.out]).stdout.replace(/\s+/g, ' ').split('Peak CPU')[0], told);
+    assert.match(readFileSync(path.join(fallen.out, 'memprofile.html'), 'utf8').split('<h1>')[0], told);
     assert.deepEqual(report(fallen.out).fallback.missingLibraries, ['libcudnn.so.8']);
     add('libcudnn.so.8');
     const mended = await profileOnCard('floats(1);', env);
