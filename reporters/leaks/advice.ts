@@ -14,20 +14,32 @@ const ADVICE: Record<LeakCause, Advice> = {
   'dropped-result': {
     title: 'a result is never disposed',
     fix:
-      'Keep the result in a variable and call dispose() on it after its last use, or put the call and its use inside ' +
-      'tf.tidy(). A tidy does not free what it returns: that is for its caller to dispose.',
+      'Keep the result in a variable and call dispose() on it after its last use, or before a new one takes its place. ' +
+      'If it is used at once, with no await, you can instead put the call and its use inside tf.tidy(), and return no tensor.',
   },
   'chain-intermediates': {
     title: 'intermediate results are never disposed',
     fix:
-      'Each op makes a tensor of its own, and these only feed the next op. Wrap the whole expression in ' +
-      'tf.tidy(() => ...), which frees all but what it returns.',
+      'Each op makes a tensor of its own, and these only feed a later op. Wrap the whole expression in ' +
+      'tf.tidy(() => ...), which frees all but what it returns. Leave any await, and any call that it waits for, outside.',
+  },
+  'unused-output': {
+    title: 'one of several outputs is never disposed',
+    fix:
+      "Every output of a call is its caller's to free, used or not. Keep the whole result in a variable, and pass that to " +
+      'tf.dispose(), which takes an array or an object.',
+  },
+  replaced: {
+    title: 'a value is replaced on each pass, and the old one is never disposed',
+    fix:
+      'The next pass needs the result, so dispose the old value as it is replaced: const old = state; state = next(old); ' +
+      'old.dispose(). If the first value is still needed elsewhere, start from its clone().',
   },
   'async-code': {
     title: 'a tensor in async code is never disposed',
     fix:
-      'tf.tidy() cannot reach across an await. Keep the tensor in a variable, and dispose it in a finally block once ' +
-      'the last await that needs it is over.',
+      'Keep the tensor in a variable, and call dispose() on it once the last await that needs it is over. If it is ' +
+      'stored for later, dispose it as it leaves that store.',
   },
   'dataset-element': {
     title: "a dataset's elements are never disposed",
@@ -48,8 +60,22 @@ const ADVICE: Record<LeakCause, Advice> = {
   'thrown-error': {
     title: 'the clean-up is skipped on some passes',
     fix:
-      'Other tensors from this call are disposed, so an error, an early return or a branch goes past the clean-up. ' +
-      'Dispose in a finally block, or use tf.tidy(), which also cleans up after an error.',
+      'Other passes dispose their tensor from this call, so an error, an early return or a branch goes past the ' +
+      'clean-up. Move the dispose() into a finally block.',
+  },
+  'disposed-use': {
+    title: 'a use after dispose may be cutting the clean-up short',
+    fix: 'Mend the use after dispose first, and run again. It throws as often as these are left.',
+  },
+  finalizer: {
+    title: 'tensors wait for the garbage collector',
+    fix:
+      'The collector sees only their small wrappers, so it is in no hurry, and the finalizer runs late or never. Call ' +
+      'dispose() on each tensor after its last use, and keep the finalizer only as a safety net.',
+  },
+  'saved-model': {
+    title: 'SavedModels are never disposed',
+    fix: 'Call dispose() on the old model before dropping it. TensorFlow holds its graph and weights until then.',
   },
   variable: {
     title: 'variables are never disposed',
@@ -105,6 +131,26 @@ const ADVICE: Record<LeakCause, Advice> = {
       'No tidy frees these. Do not throw inside the function given to minimize() or grads(): check the inputs first, ' +
       'or take the gradients with tf.variableGrads() and check the loss before applyGradients().',
   },
+  'tfjs-graph-error': {
+    title: 'a failing executeAsync() strands what its nodes had made (a fault in TF.js)',
+    fix: 'They are never handed to you. Check the shape and type of each input before the call, so that it does not fail.',
+  },
+  'tfjs-prefetch': {
+    title: 'a dataset is left with elements in its prefetch or shuffle buffer (a fault in TF.js)',
+    fix:
+      'Nothing frees those when the reading stops early, as with batchesPerEpoch or a break. Put take(n) ahead of ' +
+      'prefetch() or shuffle(), with n the elements that are read, so that the buffer drains. Or drop the prefetch().',
+  },
+  'tfjs-saved-model-error': {
+    title: "a SavedModel's failing predict() keeps its inputs (a fault in TF.js)",
+    fix: 'No dispose() frees them. Check the shape and type of each input before the call, so that it does not fail.',
+  },
+  'kernel-scratch': {
+    title: 'a kernel leaves buffers that no tensor owns',
+    fix:
+      'tf.memory() does not count them. In a kernel of your own, call backend.disposeData(info.dataId) on each ' +
+      "intermediate once the output is made. If the kernel is TF.js's, use another op or backend.",
+  },
   'op-attributes': {
     title: 'TensorFlow keeps a kernel for each new seed or attribute (a fault in TF.js)',
     fix:
@@ -143,6 +189,7 @@ const ADVICE: Record<LeakCause, Advice> = {
 
 const TO_SETTLE: Record<LeakDoubt, string> = {
   few: 'It grew only a few times. Run more iterations.',
+  backlog: 'A collection cleared them in the end. It comes when the JavaScript heap is full, however large they are.',
   'in-use':
     'Old tensors are still read, as in a buffer or cache that is not yet full. Run it for longer than that takes to fill.',
   'cut-short':
@@ -154,14 +201,33 @@ const TO_SETTLE: Record<LeakDoubt, string> = {
   'outside-tensors': 'Run it for longer: a cache levels off, and a leak does not.',
 };
 
-export function adviceFor({ kind, cause, origin }: LeakFinding): Advice {
-  const { title, fix } = ADVICE[cause];
-  if (!origin || kind === 'gpu-pool' || cause.startsWith('tfjs-')) return { title, fix };
-  const workaround =
-    'The tensors are made inside a dependency. If it hands them back, or has a dispose() of its own, freeing them is ' +
-    'up to you. If not, the fault is its own: wrap the call in tf.tidy(), or, if it is async, between ' +
-    'tf.engine().startScope() and endScope(). At the line itself:';
-  return { title, fix: `${workaround} ${fix}` };
+/** For a store whose tensors were seen to be lost. */
+const EVICTED: Advice = {
+  title: 'tensors leave their array or table undisposed',
+  fix:
+    'Dispose each tensor as it leaves: what shift() or pop() returns, and an entry that is deleted or overwritten. ' +
+    'Before dropping a whole array, pass it to tf.dispose().',
+};
+/** For a heap that grows by about as much as one line reads. */
+const KEPT_VALUES =
+  'The values that this line reads would account for it. If they are kept, bound the array or map that holds them. If ' +
+  'not, two heap snapshots (node --heapsnapshot-signal=SIGUSR2) will show what grows.';
+const IN_DEPENDENCY =
+  'The tensors are made inside a dependency. If it hands them back, or has a dispose() of its own, freeing them is up ' +
+  'to you. If not, the fault is its own. Put a call that returns no promise in tf.tidy(). Put one that does between ' +
+  'tf.engine().startScope() and endScope(), with no other tensor work going on meanwhile. At the line itself:';
+
+function chiefAdvice({ cause, site, evidence }: LeakFinding): Advice {
+  if (cause === 'collection' && evidence.lost > 0) return EVICTED;
+  return cause === 'heap-growth' && site ? { ...ADVICE[cause], fix: KEPT_VALUES } : ADVICE[cause];
+}
+
+export function adviceFor(finding: LeakFinding): Advice {
+  const { kind, cause, otherCauses = [], origin } = finding;
+  const { title, fix } = chiefAdvice(finding);
+  const isDependency = origin && kind === 'tensor' && !cause.startsWith('tfjs-') && cause !== 'disposed-use';
+  const others = otherCauses.map((other) => `On the same line, ${ADVICE[other].title}. ${ADVICE[other].fix}`);
+  return { title, fix: [...(isDependency ? [IN_DEPENDENCY] : []), fix, ...others].join(' ') };
 }
 
 /** What would settle a suspect. Null for a leak. */

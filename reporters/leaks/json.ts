@@ -1,6 +1,7 @@
 import type { LeakReport } from '../../src/core/leaks/report.js';
 import { renderJson } from '../text/json.js';
 import { adviceFor, toSettle } from './advice.js';
+import { fixOfDisposedUse } from './disposed-uses.js';
 
 export function renderLeaksJson(report: LeakReport): string {
   const findings = report.findings.map((finding) => ({
@@ -8,5 +9,6 @@ export function renderLeaksJson(report: LeakReport): string {
     ...adviceFor(finding),
     toSettle: toSettle(finding),
   }));
-  return renderJson({ ...report, findings });
+  const disposedUses = report.disposedUses.map((use) => ({ ...use, fix: fixOfDisposedUse(use) }));
+  return renderJson({ ...report, findings, disposedUses });
 }

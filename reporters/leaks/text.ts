@@ -1,9 +1,10 @@
-import type { LeakedTensors, LeakFinding, LeakReport } from '../../src/core/leaks/report.js';
+import type { DisposedUse, LeakedTensors, LeakFinding, LeakReport } from '../../src/core/leaks/report.js';
 import { printable } from '../../src/core/printable.js';
 import { formatSite, type Site } from '../../src/core/source-lines.js';
 import { formatBytes, formatCount } from '../../src/core/units.js';
 import { wrapped } from '../text/wrap.js';
 import { adviceFor, toSettle } from './advice.js';
+import { describeDisposedUse } from './disposed-uses.js';
 import {
   describeAmount,
   describeEvidence,
@@ -35,7 +36,7 @@ function field(name: string, text: string): string {
   return wrapped(`   ${name.padEnd(10)}`, text);
 }
 
-function renderExcerpt(site: Site, { excerptOf }: Surroundings): string {
+function renderExcerpt(site: Site, { excerptOf }: Surroundings, linesAround = LINES_AROUND): string {
   const excerpt = excerptOf(site);
   if (excerpt === null) return '';
   if (excerpt === 'changed') return '   (The file has changed since the run.)\n';
@@ -46,7 +47,7 @@ function renderExcerpt(site: Site, { excerptOf }: Surroundings): string {
       printable(line.slice(0, LONGEST_LINE).replaceAll('\t', '  ')) + (line.length > LONGEST_LINE ? '...' : '');
     return `${`   ${number === site.line ? '>' : ' '} ${String(number).padStart(width)} | ${text}`.trimEnd()}\n`;
   });
-  return rows.join('');
+  return rows.filter((_row, at) => Math.abs(excerpt.first + at - site.line) <= linesAround).join('');
 }
 
 /** Whether one excerpt shows both. */
@@ -103,15 +104,25 @@ export function renderFinding(finding: LeakFinding, around: Surroundings, eviden
   ].join('');
 }
 
+function renderDisposedUse(use: DisposedUse, around: Surroundings): string {
+  const { heading, facts } = describeDisposedUse(use, around.cwd);
+  const excerpts: Record<string, Site | null> = { 'Made at': use.made, 'Freed at': use.disposed };
+  const excerpt = (site: Site | null | undefined): string => (site ? renderExcerpt(site, around, 0) : '');
+  const lines = facts.map(([name, text]) => field(name, text) + excerpt(excerpts[name]));
+  return `${heading}\n${use.used ? renderExcerpt(use.used, around) : ''}${lines.join('')}`;
+}
+
 export function renderLeaksText(report: LeakReport, around: Surroundings): string {
-  const { findings, notes } = report;
+  const { findings, disposedUses, notes } = report;
   const sections = [
     `Leaks: ${describeVerdict(report)}\n${notes.map((note) => wrapped('', note)).join('')}`,
+    // These come first, since their errors can cause leaks.
+    ...disposedUses.slice(0, SHOWN_FINDINGS).map((use) => renderDisposedUse(use, around)),
     ...findings.slice(0, SHOWN_FINDINGS).map((finding, at) => `${at + 1}. ${renderFinding(finding, around)}`),
   ];
   const more = findings.length - SHOWN_FINDINGS;
   if (more > 0) sections.push(`And ${more} smaller. --format json lists them all.\n`);
-  if (findings.some(({ site }) => site?.inferred)) {
+  if (findings.some(({ site }) => site?.inferred) || disposedUses.some(({ made }) => made?.inferred)) {
     sections.push('A line marked ~ was carried over from a like call. `tfjs-memlab leaks SCRIPT` reads each stack.\n');
   }
   return sections.join('\n');

@@ -1,6 +1,7 @@
 import { cwdOf, type Profile } from '../../src/core/profile.js';
 import { wrapped } from '../text/wrap.js';
 import { adviceFor } from './advice.js';
+import { describeDisposedUse } from './disposed-uses.js';
 import { describeAmount, describeHeadroom, describePlace, describeRate, describeVerdict } from './wording.js';
 
 const SHOWN = 3;
@@ -20,6 +21,10 @@ export function renderLeakVerdict(profile: Profile): string {
   }
   const more = leaks.findings.length - SHOWN;
   if (more > 0) lines.push(`  and ${more} more\n`);
+  for (const use of leaks.disposedUses.slice(0, SHOWN)) {
+    const { heading, facts } = describeDisposedUse(use, cwdOf(profile));
+    lines.push(`  ${heading}\n`, ...facts.map(([name, text]) => wrapped(`    ${name.padEnd(10)}`, text)));
+  }
   lines.push(...leaks.notes.map((note) => wrapped('  ', note)));
   if (leaks.findings.length > 0)
     lines.push('  For the evidence and the fix, run `tfjs-memlab leaks` on the folder of this report.\n');

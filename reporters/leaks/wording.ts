@@ -10,13 +10,14 @@ const COUNTED: Partial<Record<LeakFinding['cause'], string>> = {
   'symbolic-apply': 'call',
 };
 
-export function describeVerdict({ verdict, findings }: LeakReport): string {
-  if (verdict === 'clean' || verdict === 'inconclusive') return verdict;
+export function describeVerdict({ verdict, findings, disposedUses }: LeakReport): string {
+  const misuse = disposedUses.length === 0 ? '' : `, with ${formatCount(disposedUses.length, 'use')} after dispose`;
+  if (verdict === 'clean' || verdict === 'inconclusive') return verdict + misuse;
   const counts = (['leak', 'suspect'] as const).flatMap((wanted) => {
     const count = findings.filter((finding) => finding.verdict === wanted).length;
     return count === 0 ? [] : [formatCount(count, wanted)];
   });
-  return counts.join(' and ');
+  return counts.join(' and ') + misuse;
 }
 
 export function describePlace({ site, origin, kind }: LeakFinding, cwd: string | undefined): string {
@@ -58,6 +59,13 @@ export function describeEvidence({ evidence, kind, cause, growth, tensors }: Lea
   const { sampled, checked, lost, neverReadAgain, freed, occasions } = evidence;
   const counted = COUNTED[cause];
   if (counted) return `${formatCount(occasions, counted)} counted. The size is that count times the usual size of one.`;
+  if (cause === 'kernel-scratch')
+    return `The backend holds ${formatCount(occasions, 'buffer')} more than the tensors have.`;
+  if (cause === 'tfjs-saved-model-error')
+    return `It failed ${formatCount(occasions, 'time')}. The size is that of the inputs.`;
+  if (cause === 'saved-model') {
+    return `${sampled} are still loaded, and ${neverReadAgain} of them never ran again. The size is what loading them took.`;
+  }
   if (kind === 'gpu-pool') {
     const programs = evidence.programs ? ` They also brought ${formatCount(evidence.programs, 'shader program')}.` : '';
     return `It met new shapes ${formatCount(occasions, 'time')}, and had not levelled off.${cause === 'pool-growth' ? programs : ''}`;
@@ -65,9 +73,9 @@ export function describeEvidence({ evidence, kind, cause, growth, tensors }: Lea
   if (kind !== 'tensor')
     return `It rose by that much over the last ${formatCount(occasions, 'reading')}, without slowing.`;
   if (cause === 'growing-tensor') return `Its size reached a new high ${formatCount(occasions, 'time')}.`;
-  const facts: string[] = [];
-  const areWeights = cause === 'model' || cause === 'tfjs-shared-layer';
-  const loser = areWeights ? 'Their layers were lost' : 'Lost';
+  const facts = evidence.backlog ? [`Up to ${formatCount(evidence.backlog, 'tensor')} waited at once.`] : [];
+  const areWeights = cause === 'model' || cause === 'tfjs-shared-layer' || cause === 'optimizer';
+  const loser = areWeights ? `Their ${cause === 'optimizer' ? 'optimizers' : 'layers'} were lost` : 'Lost';
   if (lost > 0) facts.push(`${loser} to the garbage collector undisposed: ${lost} of ${checked} checked.`);
   else if (checked > 0 && !areWeights && cause !== 'open-scope') facts.push('Something still refers to them.');
   const among = sampled < tensors ? `${sampled} followed` : String(sampled);

@@ -43,6 +43,7 @@ const WORST_FIRST: readonly LeakVerdict[] = ['leak', 'suspect', 'inconclusive', 
 const NO_EVIDENCE: LeakReport = {
   verdict: 'inconclusive',
   findings: [],
+  disposedUses: [],
   iterations: 0,
   notes: ['A text report holds no evidence of leaks. Name the capture that lay beside it, or the script.'],
 };

@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { BUILDUP_CAUSES, TRAITS } from '../core/leaks/evidence.js';
+import { BUILDUP_CAUSES, DISPOSERS, TRAITS } from '../core/leaks/evidence.js';
 import { count } from './capture-fields.js';
 
 const progress = { clock: count, steps: count, iterations: count };
@@ -25,7 +25,13 @@ const call = v.object({
     readLater: count,
     old: count,
     oldInUse: count,
+    taken: v.exactOptional(count),
+    carried: v.exactOptional(count),
+    leftOut: v.exactOptional(count),
+    lostLate: v.exactOptional(count),
   }),
+  backlog: v.exactOptional(count),
+  modelBytes: v.exactOptional(count),
   traits: v.array(v.picklist(TRAITS)),
   causeStack: v.nullable(count),
 });
@@ -37,6 +43,7 @@ export const leakRecordSchemas = [
     cause: v.picklist(BUILDUP_CAUSES),
     stack: v.nullable(count),
     count,
+    bytes: v.exactOptional(count),
     from: count,
     until: count,
   }),
@@ -48,6 +55,21 @@ export const leakRecordSchemas = [
     heap: v.nullable(v.number()),
     resident: v.number(),
     allocated: v.nullable(v.number()),
+    uncollected: v.exactOptional(v.number()),
+    survived: v.exactOptional(v.number()),
+    wasmHeap: v.exactOptional(v.number()),
+    downloaded: v.exactOptional(count),
+    downloadStack: v.exactOptional(v.nullable(count)),
+  }),
+  v.object({
+    type: v.literal('disposed-use'),
+    made: v.nullable(count),
+    disposed: v.nullable(count),
+    used: v.nullable(count),
+    isMadeInferred: v.boolean(),
+    by: v.nullable(v.picklist(DISPOSERS)),
+    what: v.nullable(v.string()),
+    count,
   }),
   v.object({
     type: v.literal('pool'),

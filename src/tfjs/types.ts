@@ -84,7 +84,7 @@ export interface Engine {
     scopeStack: { id: number; name: string; track: Tensor[] }[];
     activeTape: TapeNode[] | null;
     registeredVariables: Record<string, Variable>;
-    tensorInfo: WeakMap<object, { backend: Backend }>;
+    tensorInfo: WeakMap<object, { backend: Backend; bytes?: number }>;
   };
   trackTensor(tensor: Tensor, backend?: Backend): void;
   disposeTensor(tensor: Tensor): void;
@@ -110,6 +110,8 @@ export interface LayerWeight {
 
 export interface Layer {
   name: string;
+  /** The graphs that use it. It is 0 once the layer is disposed. */
+  _refCount?: number | null;
   trainable: boolean;
   /** Only a model has layers. */
   layers?: Layer[];

@@ -27,6 +27,8 @@ export interface Heap {
    * The program can notice that, so only a thorough run may call it.
    */
   releaseWeakTargets(): void;
+  /** Starts to watch the program's own collections. The function stops it, and gives what outlived the latest full one. */
+  watchCollections?(): () => number | null;
   /** In bytes. `resident` leaves out the JavaScript heap and its buffers. A page has no such figures. */
   read?(): { objects: number; youngObjects: number; buffers: number; resident: number };
 }

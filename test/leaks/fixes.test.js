@@ -1,16 +1,12 @@
 // Each kind's advice, applied to a case of that kind, makes the case clean.
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
-import path from 'node:path';
 import { test } from 'node:test';
-import { compileFunction } from 'node:vm';
 import { adviceFor } from '../../dist/reporters/leaks/advice.js';
-import { fixtures, native } from '../support/programs.js';
-import { loadTf, requireFixture } from '../support/tracking.js';
-import { watch } from './watching.js';
+import { native } from '../support/programs.js';
+import { loadTf } from '../support/tracking.js';
+import { edited, runSource, sourceOf } from './sources.js';
 
 const tf = native.skip ? null : loadTf('@tensorflow/tfjs-node-gpu');
-const more = requireFixture('./leaks/more/leaking.cjs');
 
 /** The cause, its case, what the advice says, and the edits that follow it. */
 const FIXES = [
@@ -29,11 +25,8 @@ const FIXES = [
   [
     'async-code',
     'async-scoring',
-    /finally/,
-    [
-      /const \[value\] = .*\n.*\n.*return value;/,
-      'try { return (await similarity.data())[0]; } finally { tf.dispose([embedded, similarity, profile]); }',
-    ],
+    /dispose\(\) on it once the last await/,
+    [/const \[value\] = .*/, '$& tf.dispose([embedded, similarity, profile]);'],
   ],
   ['dataset-element', 'manual-batches', /tf\.dispose\(value\)/, [/value\.ys\);/, '$& tf.dispose(value);']],
   ['gradients', 'clipped-gradients', /tf\.dispose\(grads\)/, [/applyGradients\(clipped\);/, '$& tf.dispose(grads);']],
@@ -137,35 +130,94 @@ const FIXES = [
     /when it is replaced/,
     [/state = tf\.keep.*;/, 'const old = state; $& old.dispose();'],
   ],
+  ['dropped-result', 'a dozen passes of one op', /call dispose\(\) on it/, [/tf\.zeros\(\[4\]\)/, '$&.dispose()']],
+  [
+    'replaced',
+    'advice/carried-result',
+    /const old = state/,
+    [/state = model.*/, 'const old = state; $& old.dispose();'],
+  ],
+  [
+    'replaced',
+    'a state that is replaced by a chain',
+    /const old = state.*On the same line.*whole expression in tf\.tidy/,
+    [/state = (state\.mul.*\(1\));/, 'const old = state; state = tf.tidy(() => $1); old.dispose();'],
+  ],
+  [
+    'unused-output',
+    'advice/graph-outputs',
+    /whole result in a variable, and pass that to tf\.dispose/,
+    [/const \[places\] = (.*);/, 'const outputs = $1; const [places] = outputs;'],
+    [/\[x, places\]/, '[x, outputs]'],
+  ],
+  ['unused-output', 'advice/first-crop-only', /whole result/, [/crops\[0\]\.dispose\(\)/, 'tf.dispose(crops)']],
+  ['collection', 'a queue that is shifted and never read', /what shift\(\) or pop/, [/shift\(\)/, '$&.dispose()']],
+  [
+    'collection',
+    'a table whose entries are overwritten, and disposed only when they expire',
+    /deleted or overwritten/,
+    [/table\.set/, 'table.get(i % 7)?.dispose(); $&'],
+  ],
+  [
+    'async-code',
+    'the input of an async model, made in its arguments',
+    /in a variable, and call dispose/,
+    [/tf\.dispose\(await (.*)x\.neg\(\)(.*);/, 'const input = x.neg(); tf.dispose(await $1input$2; input.dispose();'],
+  ],
+  ['tfjs-prefetch', 'advice/prefetch', /take\(n\) ahead of prefetch/, [/\.prefetch/, '.take(4)$&']],
+  ['tfjs-prefetch', 'advice/prefetch', /drop the prefetch/, [/\.prefetch\(8\)/, '']],
+  ['tfjs-prefetch', 'a shuffle buffer that is left at a break', /or shuffle/, [/\.shuffle/, '.take(3)$&']],
+  [
+    'tfjs-graph-error',
+    'an async graph that fails on some inputs',
+    /Check the shape/,
+    [/await model\.exec/, 'if (y.size === x.size) $&'],
+  ],
+  ['optimizer', 'advice/few-folds', /optimizer\.dispose\(\)/, [/m\.dispose\(\);/, 'm.optimizer.dispose(); $&']],
+  [
+    'saved-model',
+    'advice/saved-releases',
+    /dispose\(\) on the old model/,
+    [/24/, '8'],
+    [/model = await/, 'model?.dispose(); $&'],
+  ],
 ];
-
-function sourceOf(name) {
-  if (more[name]) return `return Object.values({ ${more[name]} })[0](require());`;
-  return readFileSync(path.join(fixtures, 'leaks', `${name}.cjs`), 'utf8').replace(/^main\(\);/m, 'return main();');
-}
-
-function run(source) {
-  const program = compileFunction(source, ['require', 'console'], { filename: path.join(fixtures, 'case.cjs') });
-  return watch(tf, () => program(() => tf, { log() {} }));
-}
-
-function edited(source, [pattern, replacement]) {
-  assert.match(source, pattern);
-  return source.replace(pattern, replacement);
-}
 
 for (const [cause, name, advice, ...edits] of FIXES) {
   test(`${cause}: the fix makes ${name} clean`, native, async () => {
     // A count of iterations is shortened before the first run as well.
     const isCount = ([pattern]) => /^\d+$/.test(pattern.source);
     const source = edits.filter(isCount).reduce(edited, sourceOf(name));
-    const before = await run(source);
+    const before = await runSource(tf, source);
     assert.deepEqual([...new Set(before.findings.map((finding) => finding.cause))], [cause]);
     assert.match(adviceFor(before.findings[0]).fix, advice);
 
-    const after = await run(edits.filter((edit) => !isCount(edit)).reduce(edited, source));
+    const after = await runSource(tf, edits.filter((edit) => !isCount(edit)).reduce(edited, source));
     assert.deepEqual(after.findings, []);
     assert.equal(after.verdict, 'clean');
     assert.ok(after.grownBy <= Math.min(40, before.grownBy + 1), `TF.js counts ${after.grownBy} more tensors`);
   });
 }
+
+test(
+  'no fix names a tidy or a finally that would not work, and the rows name the call that was made',
+  native,
+  async () => {
+    const expected = {
+      'carried-result': [6, 'predict'],
+      'graph-outputs': [15, 'executeAsync'],
+      'first-crop-only': [5, 'slice'],
+      prefetch: [5, 'zeros'],
+    };
+    for (const [name, [line, op]] of Object.entries(expected)) {
+      for (const thorough of [true, false]) {
+        const { findings } = await runSource(tf, sourceOf(`advice/${name}`), { thorough });
+        assert.deepEqual(
+          findings.map(({ verdict, site, rows }) => [name, verdict, site.line, rows[0].op]),
+          [[name, 'leak', line, op]],
+        );
+        assert.doesNotMatch(adviceFor(findings[0]).fix, /tidy|finally/, name);
+      }
+    }
+  },
+);

@@ -37,8 +37,8 @@ for (const [name, program] of Object.entries(requireFixture(leakingFile))) {
 
 for (const [name, program] of Object.entries(requireFixture('./leaks/more/clean.cjs'))) {
   test(`clean: ${name}`, native, async () => {
-    const { verdict, findings } = await watch(tf, program);
-    assert.deepEqual(findings, []);
+    const { verdict, findings, disposedUses } = await watch(tf, program);
+    assert.deepEqual([findings, disposedUses], [[], []]);
     assert.equal(verdict, name.includes('only counted') ? 'inconclusive' : 'clean');
     const normal = await watch(tf, program, { thorough: false });
     // A normal run forces no collection, so it may not know whether tensors are still held.

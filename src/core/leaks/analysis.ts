@@ -2,20 +2,23 @@ import { addCounts, type KindCounts, type LiveSet } from '../live-set.js';
 import type { Analysis, MeasuredProfile, Recording } from '../profile.js';
 import type { CaptureRecord } from '../records.js';
 import type { Stack } from '../source-lines.js';
-import { formatCount } from '../units.js';
+import { formatBytes, formatCount } from '../units.js';
 import { CallKeys } from './call-keys.js';
 import { causeOf } from './cause.js';
+import { blameDisposedUses, disposedUseOf, mergeDisposedUses } from './disposed-uses.js';
 import type { Buildup, CallFacts, MemorySample, Progress } from './evidence.js';
 import { addHeadroom } from './headroom.js';
 import { judge } from './judge.js';
-import { memoryFindings } from './memory-findings.js';
+import { memoryFindings, uncheckedHeapBytes } from './memory-findings.js';
 import { poolFindings } from './pool-growth.js';
-import type { LeakFinding, LeakReport } from './report.js';
+import type { DisposedUse, LeakFinding, LeakReport } from './report.js';
 import type { Judgement } from './rules.js';
 import type { GrowingCall, RunState } from './signs.js';
 import { isSameCall } from './stacks.js';
-import { type FlaggedCall, tensorFindings, tensorsOf } from './tensor-findings.js';
+import { type FlaggedCall, savedModelFinding, tensorFindings, tensorsOf } from './tensor-findings.js';
 import { crashNote, endingOf, LEAST_ITERATIONS, ranked, verdictOf } from './verdict.js';
+
+const FEW_HIGHS = 6;
 
 interface KnownCall {
   facts: CallFacts;
@@ -43,12 +46,20 @@ function notesOn(findings: readonly LeakFinding[], iterations: number, { end, de
   return notes;
 }
 
+function uncheckedNote(bytes: number): string {
+  return (
+    `The JavaScript heap rose by ${formatBytes(bytes)} as values were read, and no collection showed whether they are ` +
+    'kept. Run the program under `tfjs-memlab leaks`, which finds out.'
+  );
+}
+
 /** Gathers the tracker's evidence, and draws the verdict from it. */
 export class LeakAnalysis implements Analysis {
   readonly #keys = new CallKeys();
   readonly #calls = new Map<number, KnownCall>();
   readonly #buildups = new Map<string, Buildup & { frames: Stack }>();
-  readonly #samples: MemorySample[] = [];
+  readonly #samples: (MemorySample & { downloadFrames: Stack })[] = [];
+  readonly #disposedUses = new Map<string, DisposedUse>();
   readonly #poolFindings = new Map<string, LeakFinding[]>();
   #progress: Progress = { clock: 0, steps: 0, iterations: 0 };
   #live: LiveSet | null = null;
@@ -74,7 +85,13 @@ export class LeakAnalysis implements Analysis {
         poolFindings(record, ({ stack }) => live.stack(stack)),
       );
     } else if (record.type === 'memory') {
-      this.#samples.push(record);
+      this.#samples.push({ ...record, downloadFrames: live.stack(record.downloadStack ?? null) });
+    } else if (record.type === 'disposed-use') {
+      const key = [record.made, record.disposed, record.used, record.isMadeInferred].join();
+      this.#disposedUses.set(
+        key,
+        disposedUseOf(record, (id) => live.stack(id)),
+      );
     } else if (record.type === 'oom') {
       this.#ranOutOfMemory = true;
     }
@@ -91,15 +108,22 @@ export class LeakAnalysis implements Analysis {
     const byRules = (call: GrowingCall): Judgement => judge(call, run).judgement;
     const memory = { samples: this.#samples, buildups: [...this.#buildups.values()] };
     const isLongEnough = iterations >= LEAST_ITERATIONS;
+    const models = this.#flagModels(byRules).map((call) => savedModelFinding(call, run));
     const findings = ranked([
+      ...models,
       ...tensorFindings(this.#flag(this.#live?.counts ?? new Map(), byRules), run),
       ...[...this.#poolFindings.values()].flat(),
       // A dry run's tensors take no memory, so its readings are of the stand-in.
-      ...(recording.run.planned ? [] : memoryFindings(memory, run)),
+      ...(recording.run.planned ? [] : memoryFindings(memory, run, models)),
     ]);
     addHeadroom(findings, recording);
-    const verdict = verdictOf(findings, isLongEnough && (ending === 'finished' || ending === 'stopped'));
-    return { verdict, findings, iterations, notes: notesOn(findings, iterations, recording) };
+    const disposedUses = mergeDisposedUses([...this.#disposedUses.values()]);
+    blameDisposedUses(findings, disposedUses);
+    const notes = notesOn(findings, iterations, recording);
+    const unchecked = findings.length === 0 && !recording.run.planned ? uncheckedHeapBytes(this.#samples) : 0;
+    if (unchecked > 0) notes.push(uncheckedNote(unchecked));
+    const verdict = verdictOf(findings, isLongEnough && !unchecked && (ending === 'finished' || ending === 'stopped'));
+    return { verdict, findings, disposedUses, ...(unchecked && { uncheckedHeapBytes: unchecked }), iterations, notes };
   }
 
   /** The findings for tensors that are already known to have leaked. */
@@ -107,6 +131,16 @@ export class LeakAnalysis implements Analysis {
     const run: RunState = { ...this.#progress, isCutShort: false, ranOutOfMemory: false };
     const flagged = this.#flag(leaked, () => 'leak');
     return ranked(tensorFindings(flagged, run)).map((finding) => ({ ...finding, growth: null }));
+  }
+
+  /** Each of a call's live SavedModels is in its sample. */
+  #flagModels(judgementOf: (call: GrowingCall) => Judgement): FlaggedCall[] {
+    return [...this.#calls.values()].flatMap(({ facts, stack, causeStack }) => {
+      if (facts.modelBytes === undefined) return [];
+      const call = { facts, stack, live: facts.sample.size, cause: 'saved-model' } as const;
+      const judgement = judgementOf(call);
+      return judgement === 'clean' ? [] : [{ ...call, judgement, kinds: new Map(), causeStack }];
+    });
   }
 
   /** The calls that are not clean, each with its live tensors. */
@@ -119,13 +153,18 @@ export class LeakAnalysis implements Analysis {
       group.kinds.set(kind, count);
       byKey.set(key, group);
     }
+    const growing = new Set([...this.#calls.values()].map(({ stack }) => this.#keys.of(stack)));
+    const lone = [...byKey].flatMap(([key, { stack }]) => (growing.has(key) ? [] : [stack]));
     const flagged: FlaggedCall[] = [];
     for (const { facts, stack, causeStack } of this.#calls.values()) {
       const key = this.#keys.of(stack);
       const kinds = byKey.get(key)?.kinds ?? new Map();
       const live = tensorsOf(kinds);
       if (live <= 0) continue;
-      const call = { facts, stack, live, cause: causeOf(facts, stack, live) };
+      // One more occasion matters only where there are few.
+      const hasFirstPass =
+        (facts.count?.highs ?? Infinity) < FEW_HIGHS && lone.some((other) => isSameCall(other, stack));
+      const call = { facts, stack, live, hasFirstPass, cause: causeOf(facts, stack, live) };
       const judgement = judgementOf(call);
       if (judgement === 'clean') continue;
       flagged.push({ ...call, judgement, kinds, causeStack });

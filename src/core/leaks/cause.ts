@@ -1,34 +1,61 @@
 import type { Stack } from '../source-lines.js';
 import type { CallFacts, Trait } from './evidence.js';
 import type { LeakCause } from './report.js';
-import { innerFrames, makesWeights, passesThrough } from './stacks.js';
+import { innerFrames, makesWeights, passesThrough, returnsPromise, runsGraphAsync, runsInDataset } from './stacks.js';
 
-const DATA_PACKAGE = /[\\/+]tfjs-data[\\/@]/;
 /** An error or a branch skips the clean-up on some passes only. So the call must have left none on one pass in twenty... */
 const ROUNDS_PER_HIGH = 1.05;
 /** ...and its clean-up must have run as often, and more than once. */
 const LEAST_FREED = { count: 2, share: 1 / 20 };
 
-/** Says why a call's tensors were left behind, from the most telling sign to the least. */
-export function causeOf({ traits, sample, freed, count }: CallFacts, stack: Stack, live: number): LeakCause {
+/** A batch of two has every other tensor read one round late, so it takes more than half to show a value that is carried. */
+const CARRIED_SHARE = 0.75;
+
+/** The causes that lie in what the tensors are, or in what TF.js did with them. */
+function causeByKind({ traits }: CallFacts, stack: Stack): LeakCause | null {
   const has = (trait: Trait): boolean => traits.includes(trait);
+  if (has('saved-model')) return 'saved-model';
   if (has('recompiled')) return 'tfjs-recompile';
   if (has('shared-layer')) return 'tfjs-shared-layer';
-  if (has('stranded')) return 'tfjs-gradient-error';
+  if (has('stranded')) return runsGraphAsync(stack) ? 'tfjs-graph-error' : 'tfjs-gradient-error';
   if (passesThrough(stack, /saveIterations/)) return 'tfjs-saved-optimizer';
   if (has('kept') && passesThrough(stack, /resetStates/)) return 'tfjs-stateful-rnn';
   if (has('slot') || passesThrough(stack, /^(?:new )?\w+Optimizer$/)) return 'optimizer';
   if (makesWeights(stack)) return 'model';
   if (has('variable')) return 'variable';
   if (has('in-open-scope')) return 'open-scope';
-  if (has('kept')) return 'kept';
-  if (sample.readLater > sample.size / 2 && !has('async')) return 'collection';
+  if (has('finalized')) return 'finalizer';
+  return has('kept') ? 'kept' : null;
+}
+
+/** The causes that lie in what the program did with them. */
+function causeByUse({ traits, sample, freed, count }: CallFacts, stack: Stack, live: number): LeakCause {
+  const has = (trait: Trait): boolean => traits.includes(trait);
+  const isMost = (tensors: number): boolean => tensors > sample.size / 2;
+  // Older captures do not say what was taken.
+  const { taken = sample.size, carried = 0, leftOut = 0, lostLate = 0 } = sample;
+  const isUntaken = isMost(sample.size - taken);
+  const isHeld = sample.checked >= 2 && sample.lost === 0;
+  const areGradients = passesThrough(stack, /(?:^|\.)(?:backpropagateGradients|gradients)$/);
+  const spansAwait = has('awaited') || returnsPromise(stack);
+
+  // The latest one has yet to be carried.
+  if (carried > 0 && carried + 1 >= CARRIED_SHARE * taken && !isUntaken && !isHeld && freed < live) return 'replaced';
+  if (isUntaken && freed > 0 && !isHeld && (has('dataset') || runsInDataset(stack))) return 'tfjs-prefetch';
+  if (!areGradients && !isHeld && (isMost(leftOut) || (isUntaken && runsGraphAsync(stack)))) return 'unused-output';
+  // Requests that overlap also hold their tensors for some rounds.
+  if (!has('async') && (isMost(sample.readLater) || (lostLate >= 2 && !spansAwait))) return 'collection';
   const sparesSomeRounds = count !== null && count.last.round - count.first.round >= ROUNDS_PER_HIGH * count.highs;
   if (sparesSomeRounds && freed >= Math.max(LEAST_FREED.count, live * LEAST_FREED.share)) return 'thrown-error';
-  if (innerFrames(stack).some(({ file }) => DATA_PACKAGE.test(file))) return 'dataset-element';
-  if (passesThrough(stack, /(?:^|\.)(?:backpropagateGradients|gradients)$/)) return 'gradients';
-  if (has('chained')) return 'chain-intermediates';
-  if (sample.checked >= 2 && sample.lost === 0) return 'collection';
-  if (has('async')) return 'async-code';
+  if (runsInDataset(innerFrames(stack))) return 'dataset-element';
+  if (areGradients) return 'gradients';
+  if (has('chained') && !spansAwait) return 'chain-intermediates';
+  if (isHeld) return 'collection';
+  if (has('async') || spansAwait) return 'async-code';
   return has('op-input') ? 'chain-intermediates' : 'dropped-result';
+}
+
+/** Says why a call's tensors were left behind, from the most telling sign to the least. */
+export function causeOf(facts: CallFacts, stack: Stack, live: number): LeakCause {
+  return causeByKind(facts, stack) ?? causeByUse(facts, stack, live);
 }

@@ -39,6 +39,11 @@ export const TRAITS = [
   'op-input',
   'async',
   'tfjs-scalar',
+  'awaited',
+  'dataset',
+  'abandoned',
+  'finalized',
+  'saved-model',
 ] as const;
 export type Trait = (typeof TRAITS)[number];
 
@@ -55,7 +60,17 @@ export interface Sample {
   /** Those from the first half of the rounds, and those of them that were read in the second half of their lives. */
   old: number;
   oldInUse: number;
+  /** Those that the program read once it was handed them, and those that it last read on its loop's next pass. */
+  taken?: number;
+  carried?: number;
+  /** Those that came as one of several, of which others were disposed. */
+  leftOut?: number;
+  /** Those that were held for some rounds, and then lost. */
+  lostLate?: number;
 }
+
+/** A backlog that holds this share of all that a call made is bounded by nothing but the length of the run. */
+export const BACKLOG_SHARE = 1 / 3;
 
 /** What is known of one call, reached one way, whose tensors outlive every `tidy`. */
 export interface CallFacts {
@@ -75,19 +90,31 @@ export interface CallFacts {
   usesSinceRise: number;
   /** Most of its tensors are in JavaScript or on the host, and take nothing from their device's pool. */
   isOnHost?: true;
+  /** The most of its tensors that have waited for a finalizer, where that was many. */
+  backlog?: number;
+  /** For a call that loads SavedModels, which its counts are then of: what one load usually took. */
+  modelBytes?: number;
   sample: Sample;
   traits: Trait[];
   /** The stack of the call that is to blame, where it is not the one that allocates. */
   causeStack: number | null;
 }
 
-export const BUILDUP_CAUSES = ['op-attributes', 'long-scope', 'symbolic-apply'] as const;
+export const BUILDUP_CAUSES = [
+  'op-attributes',
+  'long-scope',
+  'symbolic-apply',
+  'kernel-scratch',
+  'tfjs-saved-model-error',
+] as const;
 
 /** Things other than tensors that TF.js is known to hold on to, as counted. */
 export interface Buildup {
   cause: (typeof BUILDUP_CAUSES)[number];
   stack: number | null;
   count: number;
+  /** Of all of them, where they have no usual size. */
+  bytes?: number;
   /** The clock at the first and at the latest of them. */
   from: number;
   until: number;
@@ -103,6 +130,30 @@ export interface MemorySample extends Progress {
   resident: number;
   /** What `malloc` has handed out, less JavaScript's share. Null where that was not read. */
   allocated: number | null;
+  /** Where no collection was forced: JavaScript's old objects and buffers, garbage included. */
+  uncollected?: number;
+  /** What outlived the program's latest full collection, if one ran since the last sample while the heap rose. */
+  survived?: number;
+  /** The wasm backend's heap, less what the tensors may account for. */
+  wasmHeap?: number;
+  /** All the values that the program has read out of tensors, and the call that read the most since the last sample. */
+  downloaded?: number;
+  downloadStack?: number | null;
+}
+
+export const DISPOSERS = ['dispose', 'tidy', 'endScope'] as const;
+export type Disposer = (typeof DISPOSERS)[number];
+
+/** It replaces what was said before of the same three stacks. `by` is null where the disposal was not seen. */
+export interface DisposedUseFacts {
+  made: number | null;
+  disposed: number | null;
+  used: number | null;
+  isMadeInferred: boolean;
+  by: Disposer | null;
+  /** Such as `float32[2, 3]` or `a layer`. */
+  what: string | null;
+  count: number;
 }
 
 /** A line that keeps bringing new shapes to a GPU. A pass is the GPU's work up to a read or the end of a step. */
@@ -129,5 +180,6 @@ export type LeakRecord =
   /** Each call replaces what was said of it before. `cleared` names the stacks of those that no longer grow. */
   | ({ type: 'growth'; sources: CallFacts[]; cleared: number[] } & Progress)
   | ({ type: 'buildup' } & Buildup)
+  | ({ type: 'disposed-use' } & DisposedUseFacts)
   | ({ type: 'pool' } & PoolGrowth)
   | ({ type: 'memory' } & MemorySample);

@@ -1,4 +1,5 @@
 import type { Site, Stack } from '../source-lines.js';
+import type { Disposer } from './evidence.js';
 
 export type LeakVerdict = 'leak' | 'suspect' | 'clean' | 'inconclusive';
 
@@ -6,6 +7,8 @@ export type LeakVerdict = 'leak' | 'suspect' | 'clean' | 'inconclusive';
 export type LeakCause =
   | 'dropped-result'
   | 'chain-intermediates'
+  | 'unused-output'
+  | 'replaced'
   | 'async-code'
   | 'dataset-element'
   | 'gradients'
@@ -14,6 +17,9 @@ export type LeakCause =
   | 'variable'
   | 'optimizer'
   | 'model'
+  | 'saved-model'
+  | 'finalizer'
+  | 'disposed-use'
   | 'kept'
   | 'collection'
   | 'growing-tensor'
@@ -22,6 +28,10 @@ export type LeakCause =
   | 'tfjs-stateful-rnn'
   | 'tfjs-shared-layer'
   | 'tfjs-gradient-error'
+  | 'tfjs-graph-error'
+  | 'tfjs-prefetch'
+  | 'tfjs-saved-model-error'
+  | 'kernel-scratch'
   | 'op-attributes'
   | 'native-growth'
   | 'long-scope'
@@ -32,10 +42,11 @@ export type LeakCause =
 
 /** What keeps a suspect from being called a leak. */
 export type LeakDoubt =
-  'few' | 'in-use' | 'cut-short' | 'unchecked' | 'ended' | 'size' | 'outside-tensors' | 'new-shapes';
+  'few' | 'backlog' | 'in-use' | 'cut-short' | 'unchecked' | 'ended' | 'size' | 'outside-tensors' | 'new-shapes';
 
 /** Like tensors within a finding. */
 export interface LeakedTensors {
+  /** As the program called it, so `predict` and not the last op of the model. */
   op: string;
   shape: readonly number[];
   dtype: string;
@@ -67,6 +78,8 @@ export interface LeakEvidence {
   neverReadAgain: number;
   /** Other tensors from the same calls that were disposed. */
   freed: number;
+  /** The most that waited at once for a finalizer, where that was many. */
+  backlog?: number;
   /** The separate occasions on which it grew. */
   occasions: number;
   /** For `gpu-pool`: the shader programs that the line's new shapes brought. */
@@ -79,6 +92,8 @@ export interface LeakFinding {
   doubt: LeakDoubt | null;
   kind: 'tensor' | 'native' | 'js-heap' | 'gpu-pool';
   cause: LeakCause;
+  /** Those of other tensors from the same line, which need their fixes too. */
+  otherCauses?: LeakCause[];
   /** All that is still undisposed from this cause, warm-up included. */
   tensors: number;
   bytes: number;
@@ -101,10 +116,28 @@ export interface LeakFinding {
   evidence: LeakEvidence;
 }
 
+/** A tensor or a layer was used after its disposal. A line that is not known is null. */
+export interface DisposedUse {
+  made: Site | null;
+  /** The `dispose`, `tidy` or `endScope`, which `by` names. */
+  disposed: Site | null;
+  used: Site | null;
+  count: number;
+  by: Disposer | null;
+  /** The function of TF.js that disposed it, where the program did not do so itself. */
+  inside: string | null;
+  /** Such as `float32[2, 3]` or `a layer`. */
+  what: string | null;
+}
+
 export interface LeakReport {
   verdict: LeakVerdict;
   /** Leaks before suspects, and each by bytes. */
   findings: LeakFinding[];
+  /** The most frequent first. */
+  disposedUses: DisposedUse[];
+  /** A rise of JavaScript's heap that no collection has shown to be garbage. It keeps the run from being clean. */
+  uncheckedHeapBytes?: number;
   /** How often the run repeated itself: its steps, or the passes through its busiest call. */
   iterations: number;
   /** Sentences that qualify the verdict, such as why it is `inconclusive`. */

@@ -1,6 +1,6 @@
 // The rules that tell a leak from a cache. In each list, the first rule that applies decides.
 // docs/leaks.md gives them in words, and test/core/leaks/rules.test.js holds a case for each.
-import type { Climb } from './evidence.js';
+import { BACKLOG_SHARE, type Climb } from './evidence.js';
 import type { LeakDoubt } from './report.js';
 import { type CountSigns, NEVER_GATHERED } from './signs.js';
 
@@ -132,11 +132,23 @@ const UNREAD_RULES: Rule<CountSigns>[] = [
 
 /** For a call whose count of live tensors has climbed. */
 export const COUNT_RULES: readonly Rule<CountSigns>[] = [
+  {
+    // A second optimizer may be for another stage of the training. A third from the same call is a loop.
+    name: 'abandoned and made anew',
+    judgement: 'leak',
+    applies: (s) => s.facts.traits.includes('abandoned') && s.occasions >= 3,
+  },
   // A warm-up, a first pass and a last one can each leave a tensor with no loop behind them.
   { name: 'too few to judge', judgement: 'clean', applies: (s) => s.occasions < 4 },
   ...LOST_RULES,
   ...IN_USE_RULES,
   ...UNREAD_RULES,
+];
+
+/** For a call of which many tensors waited for a finalizer at once. It is given their share of all that it made. */
+export const BACKLOG_RULES: readonly Rule<number>[] = [
+  { name: 'a backlog that is seldom cleared', judgement: 'leak', applies: (share) => share >= BACKLOG_SHARE },
+  { name: 'a large backlog', judgement: 'backlog', applies: () => true },
 ];
 
 /** For a call whose tensors are replaced by larger ones. It is asked where the count is clean. */

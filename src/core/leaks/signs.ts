@@ -17,6 +17,8 @@ export interface GrowingCall {
   cause: LeakCause;
   /** How many of its tensors are alive. */
   live: number;
+  /** The loop's first pass left some too, under a stack of its own. */
+  hasFirstPass?: boolean;
 }
 
 /** What is known of a call whose count of live tensors has climbed. */
@@ -56,6 +58,9 @@ export const NEVER_GATHERED: ReadonlySet<LeakCause> = new Set([
   'variable',
   'optimizer',
   'model',
+  'saved-model',
+  'tfjs-graph-error',
+  'tfjs-prefetch',
   'tfjs-recompile',
   'tfjs-shared-layer',
   'tfjs-gradient-error',
@@ -97,7 +102,7 @@ function slowsBy(measure: keyof Progress, { first, middle, last }: Climb, run: P
 export function countSigns(call: GrowingCall, climb: Climb, run: RunState): CountSigns {
   const { facts, cause, stack, live } = call;
   const { sample, traits } = facts;
-  const occasions = Math.min(climb.highs, live);
+  const occasions = Math.min(climb.highs, live) + (call.hasFirstPass ? 1 : 0);
   const share = (climb.last.clock - climb.first.clock) / Math.max(1, run.clock);
   const spansSteps = climb.last.steps - climb.first.steps >= LEAST_STEPS;
   const ended = hasEnded(climb, run);

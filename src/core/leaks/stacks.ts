@@ -27,6 +27,37 @@ export function makesWeights(stack: Stack): boolean {
   return passesThrough(stack, /addWeight|decodeWeight/);
 }
 
+const DATA_PACKAGE = /[\\/+]tfjs-data[\\/@]/;
+const ASYNC_CALL = /(?:^|\.)(?:\w+Async_?|fit|\w+Dataset|trainOnBatch|load\w+Model)$/;
+/** The functions of TF.js that users call, and that run ops of other names. A bundler may add `$1` to a name. */
+const COMPOSITE_CALL =
+  /(?:^|\.)(predict\w*|execute|evaluate|apply|fit|\w+Async|\w+Dataset|trainOnBatch|minimize|\w+Grads|computeGradients|load\w+Model|getWeights|flatten|as(?:Scalar|\dD)|to(?:Float|Int|Bool))_?(?:\$\d+)?$/;
+
+/** The function of TF.js that the program called, where that is more than one op. */
+export function calledOf(stack: Stack): string | null {
+  const callerAt = stack.findIndex(({ owner }) => owner !== 'tfjs');
+  return COMPOSITE_CALL.exec(stack[callerAt - 1]?.functionName ?? '')?.[1] ?? null;
+}
+
+export function returnsPromise(stack: Stack): boolean {
+  return passesThrough(stack, ASYNC_CALL);
+}
+
+export function runsGraphAsync(stack: Stack): boolean {
+  return passesThrough(stack, /processStack$/);
+}
+
+export function runsInDataset(stack: Stack): boolean {
+  return stack.some(({ file }) => DATA_PACKAGE.test(file));
+}
+
+/** Whether an op works on a dataset's elements for TF.js. */
+export function feedsDataset(stack: Stack): boolean {
+  return (
+    runsInDataset(stack) || stack.some(({ owner, functionName }) => owner === 'tfjs' && /Dataset$/.test(functionName))
+  );
+}
+
 function userLines(stack: Stack): string[] {
   return stack.filter(({ owner }) => owner === 'user').map(({ file, line }) => `${line}:${file}`);
 }

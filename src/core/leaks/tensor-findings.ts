@@ -4,7 +4,7 @@ import type { Climb } from './evidence.js';
 import type { LeakEvidence, LeakedTensors, LeakFinding, LeakGrowth } from './report.js';
 import type { Judgement } from './rules.js';
 import { type GrowingCall, hasEnded, type RunState } from './signs.js';
-import { originOf, siteOf } from './stacks.js';
+import { calledOf, originOf, siteOf } from './stacks.js';
 
 const SHOWN_ROWS = 4;
 
@@ -31,7 +31,9 @@ function bytesOf(kinds: KindCounts): number {
 
 function rowsOf(kinds: KindCounts): LeakedTensors[] {
   const rows = new Map<string, LeakedTensors>();
-  for (const [{ op, shape, dtype, bytes }, count] of kinds) {
+  for (const [kind, count] of kinds) {
+    const { shape, dtype, bytes } = kind;
+    const op = kind.op === 'variable' ? kind.op : (calledOf(kind.stack) ?? kind.op);
     const key = `${op} ${shape} ${dtype}`;
     const row = rows.get(key) ?? { op, shape, dtype, count: 0, bytes: 0 };
     row.count += count;
@@ -80,9 +82,11 @@ function evidenceOf(group: FlaggedCall[]): LeakEvidence {
     lost: sum(samples, ({ lost }) => lost),
     neverReadAgain: sum(samples, ({ size, readLater }) => size - readLater),
     freed: sum(group, ({ facts }) => facts.freed),
+    ...(group.some(({ facts }) => facts.backlog) && { backlog: sum(group, ({ facts }) => facts.backlog ?? 0) }),
     occasions: group.reduce((most, flagged) => {
       const highs = climbOf(flagged)?.highs ?? 1;
-      return Math.max(most, flagged.judgement === 'size' ? highs : Math.min(highs, flagged.live));
+      const times = Math.min(highs + (flagged.hasFirstPass ? 1 : 0), flagged.live);
+      return Math.max(most, flagged.judgement === 'size' ? highs : times);
     }, 0),
   };
 }
@@ -95,9 +99,11 @@ function findingOf(group: [FlaggedCall, ...FlaggedCall[]], run: RunState): LeakF
   const kinds: KindCounts = new Map();
   for (const flagged of group) for (const [kind, count] of flagged.kinds) addCount(kinds, kind, count);
   // The finding takes its cause from a leak before any suspect, and then from the call that holds the most.
-  const weightOf = (flagged: FlaggedCall): number =>
-    (flagged.judgement === 'leak' ? 2 ** 50 : 0) + bytesOf(flagged.kinds);
+  // A `tidy` cannot mend a value that is carried on, so that cause leads.
+  const weightOf = ({ judgement, cause, kinds }: FlaggedCall): number =>
+    (judgement === 'leak' ? 2 ** 50 : 0) + (cause === 'replaced' ? 2 ** 49 : 0) + bytesOf(kinds);
   const [chief] = group.sort((a, b) => weightOf(b) - weightOf(a));
+  const alike = group.filter(({ judgement, cause }) => judgement === chief.judgement && cause !== chief.cause);
   const site = siteOf(chief.stack);
   const causeSite = siteOf(chief.causeStack);
   const isInferred = [...kinds.keys()].every(({ inferred }) => inferred);
@@ -106,6 +112,7 @@ function findingOf(group: [FlaggedCall, ...FlaggedCall[]], run: RunState): LeakF
     doubt: chief.judgement === 'leak' ? null : chief.judgement,
     kind: 'tensor',
     cause: chief.judgement === 'size' ? 'growing-tensor' : chief.cause,
+    otherCauses: [...new Set(alike.map(({ cause }) => cause))],
     tensors: tensorsOf(kinds),
     bytes: bytesOf(kinds),
     isEstimate: false,
@@ -118,6 +125,21 @@ function findingOf(group: [FlaggedCall, ...FlaggedCall[]], run: RunState): LeakF
     rows: rowsOf(kinds),
     growth: growthOf(group, run),
     evidence: evidenceOf(group),
+  };
+}
+
+/** A SavedModel is judged as a tensor is, and lies in native memory. */
+export function savedModelFinding(call: FlaggedCall, run: RunState): LeakFinding {
+  const finding = findingOf([call], run);
+  const bytesEach = call.facts.modelBytes ?? 0;
+  const growth = finding.growth && { ...finding.growth, tensors: 0, bytes: finding.growth.tensors * bytesEach };
+  return {
+    ...finding,
+    kind: 'native',
+    bytes: call.live * bytesEach,
+    isEstimate: true,
+    site: siteOf(call.stack),
+    growth,
   };
 }
 

@@ -1,4 +1,5 @@
 import type { RunEnd } from '../records.js';
+import { mergeDisposedUses } from './disposed-uses.js';
 import type { LeakFinding, LeakReport, LeakVerdict } from './report.js';
 
 /** With fewer repetitions than this, a leak cannot be told from warm-up. */
@@ -68,7 +69,8 @@ export function mergeReports(
   const hasCrashed = (process: { end: RunEnd | null }): boolean => endingOf(process.end) === 'crashed';
   const endsAreKnown = end !== null || processes.some((process) => process.end !== null);
   const canBeClean = iterations >= LEAST_ITERATIONS && endsAreKnown && ![{ end }, ...processes].some(hasCrashed);
-  const verdict = verdictOf(findings, canBeClean && failures.length === 0);
+  const isAllChecked = failures.length === 0 && processes.every(({ report }) => !report.uncheckedHeapBytes);
+  const verdict = verdictOf(findings, canBeClean && isAllChecked);
   // That a helper process was short, or a worker was terminated, says nothing of the run.
   const telling = processes.filter(
     (process) => process.report.verdict !== 'inconclusive' || verdict === 'inconclusive' || hasCrashed(process),
@@ -78,5 +80,6 @@ export function mergeReports(
   const unseen = processes.length === 0 ? 'Nothing was recorded' : 'A part of the run was not recorded';
   for (const cause of failures) notes.add(`${unseen}: ${cause}.`);
   if (processes.length > 1) notes.add(`The sizes are summed over ${processes.length} processes and workers.`);
-  return { verdict, findings, iterations, notes: [...notes] };
+  const disposedUses = mergeDisposedUses(processes.flatMap(({ report }) => report.disposedUses));
+  return { verdict, findings, disposedUses, iterations, notes: [...notes] };
 }

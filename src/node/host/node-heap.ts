@@ -1,5 +1,5 @@
 import { inspect } from 'node:util';
-import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
+import { GCProfiler, getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
 import { createContext, runInNewContext, Script } from 'node:vm';
 import type { Heap, IsCollected } from '../../tracker/host.js';
 
@@ -40,7 +40,24 @@ function watchInWeakSet(object: object): IsCollected {
   return () => describe(set) === EMPTY;
 }
 
+/** Node tells observers of a collection only once the program yields, and a loop may never do so. */
+function watchCollections(): () => number | null {
+  const profiler = new GCProfiler();
+  profiler.start();
+  return () => {
+    const collections = profiler.stop().statistics;
+    const at = collections.findLastIndex(({ gcType }) => gcType === 'MarkSweepCompact');
+    const after = collections.slice(at).map(({ afterGC }) => afterGC.heapStatistics);
+    if (at === -1 || !after[0]) return null;
+    // Dead buffers are freed a little later, on another thread.
+    const { external, arrayBuffers } = process.memoryUsage();
+    const leastExternal = after.reduce((least, { externalMemory }) => Math.min(least, externalMemory), external);
+    return after[0].usedHeapSize + Math.max(0, arrayBuffers - (external - leastExternal));
+  };
+}
+
 export const nodeHeap: Heap = {
+  watchCollections,
   // Where `inspect` does not look inside, everything would seem to have been collected.
   watch: watchInWeakSet(globalThis)() ? undefined : watchInWeakSet,
   collect() {

@@ -5,6 +5,7 @@ import type { Routine } from '../activity/routines.js';
 import { newPlace, type Place } from '../activity/state.js';
 import type { Leave } from '../activity/steps.js';
 import { hashText } from '../stacks/signatures.js';
+import type { DisposalHooks } from './disposals.js';
 import type { OptimizerHooks } from './optimizers.js';
 import type { HookParts } from './parts.js';
 import { hookTfjsLeaks } from './tfjs-leaks.js';
@@ -22,6 +23,7 @@ function valuesIn(input: unknown): unknown[] {
 /** Finds layers, their weights, and a model's passes. */
 export class LayerHooks {
   readonly #parts: HookParts;
+  readonly #disposals: DisposalHooks;
   readonly #optimizers: OptimizerHooks;
   readonly #hooked = new WeakSet<object>();
   readonly #places = new WeakMap<Layer, LayerPlace>();
@@ -33,7 +35,8 @@ export class LayerHooks {
   #running: Layer | null = null;
   #isInSymbolicApply = false;
 
-  constructor(parts: HookParts, optimizers: OptimizerHooks) {
+  constructor(parts: HookParts, optimizers: OptimizerHooks, disposals: DisposalHooks) {
+    this.#disposals = disposals;
     this.#optimizers = optimizers;
     this.#parts = parts;
     const { feed, handlers, fastPath } = parts;
@@ -81,6 +84,7 @@ export class LayerHooks {
       if (Object.hasOwn(prototype, method)) this.#parts.patches.wrap(prototype, method, hook);
     }
     hookTfjsLeaks(prototype, this.#parts);
+    this.#disposals.hookLayerClass(prototype);
     this.hookClass(Object.getPrototypeOf(prototype));
   }
 

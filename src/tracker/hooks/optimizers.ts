@@ -67,7 +67,7 @@ export class OptimizerHooks {
         const name = `${optimizer.getClassName?.() ?? 'optimizer'}/${field}`;
         lifetimes.label(value, { category: 'optimizer', role: value.size === 1 ? 'scalar' : 'slot', name });
       } else if (mayHaveNewSlots && Array.isArray(value)) {
-        for (const slot of value) if (isSlot(slot)) this.#nameSlot(slot);
+        for (const slot of value) if (isSlot(slot)) this.#nameSlot(slot, optimizer);
       }
     }
     this.#searchedAt.set(optimizer, labels.variablesMade);
@@ -83,8 +83,10 @@ export class OptimizerHooks {
     };
   }
 
-  #nameSlot({ originalName, variable }: Slot): void {
-    const { engine, lifetimes } = this.#parts;
+  #nameSlot({ originalName, variable }: Slot, optimizer: Optimizer): void {
+    const { engine, lifetimes, leaks } = this.#parts;
+    const entry = lifetimes.entryOf(variable);
+    if (entry) leaks.noteOwner(entry, optimizer);
     const cut = originalName.lastIndexOf('/');
     const weight = engine.state.registeredVariables[originalName.slice(0, cut)];
     const tag = weight && lifetimes.entryOf(weight)?.tag;

@@ -5,7 +5,6 @@ import type { KnownStack } from '../stacks/stack-table.js';
 import type { HookParts } from './parts.js';
 
 interface LayerInternals extends Layer {
-  _refCount: number | null;
   isOptimizerOwned?: boolean;
   inboundNodes?: unknown[];
 }
@@ -13,7 +12,7 @@ interface LayerInternals extends Layer {
 function stateOf(optimizer: object): Tensor[] {
   return Object.values(optimizer)
     .flat()
-    .map((value: { variable?: unknown } | null | undefined) => value?.variable ?? value)
+    .map((value: { variable?: unknown } | null | undefined) => (isTensor(value) ? value : value?.variable))
     .filter(isTensor);
 }
 
@@ -40,6 +39,10 @@ export function hookTfjsLeaks(prototype: object, parts: HookParts): void {
   });
   wrapOwn<LayerInternals>(prototype, 'dispose', (model) => (_result, threw) => {
     if (threw || !model.layers || model._refCount !== 0) return;
+    for (const tensor of stateOf(model.optimizer_ ?? {})) {
+      const entry = lifetimes.entryOf(tensor);
+      if (entry) leaks.noteAbandoned(entry);
+    }
     for (const layer of model.layers as LayerInternals[]) {
       if (!layer._refCount || (layer.inboundNodes?.length ?? 0) < 2) continue;
       const weights = layer.weights.map(({ val }) => val);

@@ -1,4 +1,5 @@
-import type { CallFacts, Progress } from '../../core/leaks/evidence.js';
+import { BACKLOG_SHARE, type CallFacts, type Progress } from '../../core/leaks/evidence.js';
+import { MIB } from '../../core/units.js';
 import type { Engine } from '../../tfjs/types.js';
 import type { TrackerHost } from '../host.js';
 import type { Origins } from '../stacks/origins.js';
@@ -17,6 +18,14 @@ const MAX_PLAUSIBLE_SCOPES = 3;
 /** Where nothing else has changed, the run's progress is written at this growth. */
 const PROGRESS_GROWTH = 1.02;
 const SCALAR_BYTES = 4;
+/** A backlog that waited for the collector is worth a word from this size, though a collection cleared it in the end. */
+const LARGE_BACKLOG = { tensors: 64, bytes: 32 * MIB };
+
+/** The median, since the first load also takes what TensorFlow sets up once. */
+function medianBytesOf({ sampled }: WatchedCall): number {
+  const sizes = [...sampled].map(({ buffer }) => buffer.bytes).sort((a, b) => a - b);
+  return sizes[(sizes.length - 1) >> 1] ?? 0;
+}
 
 /** Writes what is known of the growing calls to the capture. A steady run writes next to nothing. */
 export class GrowthWriter {
@@ -69,12 +78,17 @@ export class GrowthWriter {
     const { origins, nonTensors, engine } = this.#parts;
     const sample = call.sample();
     const isGrowing = call.isGrowing || call.isLosing(sample);
-    if (!isGrowing && !call.isSwelling && !isWanted) return null;
+    const backlog = call.traits.has('finalized') ? Math.max(call.earlierHigh, call.count.highest) : 0;
+    const isBacklogLarge =
+      backlog >= LARGE_BACKLOG.tensors &&
+      (backlog * call.size.highest >= LARGE_BACKLOG.bytes || backlog >= BACKLOG_SHARE * (call.freed + call.live));
+    if (!isGrowing && !call.isSwelling && !isBacklogLarge && !isWanted) return null;
     const stack = origins.idOf(call);
     if (stack === null) return null;
 
     const traits = new Set(call.traits);
     if (call.stack.call.isTfjsAlone && call.size.highest <= SCALAR_BYTES) traits.add('tfjs-scalar');
+    if (call.isAbandoning) traits.add('abandoned');
     let { causeStack } = call;
     const scopes = [...call.sampled].flatMap(({ scopeId }) => (scopeId === -1 ? [] : (depthOfScope(scopeId) ?? [])));
     if (scopes.length > sample.size / 2 && !traits.has('kept')) {
@@ -95,6 +109,8 @@ export class GrowthWriter {
       reuseRounds,
       usesSinceRise,
       ...(onHost.length > sample.size / 2 && { isOnHost: true }),
+      ...(isBacklogLarge && { backlog }),
+      ...(traits.has('saved-model') && { modelBytes: medianBytesOf(call) }),
       sample,
       traits: [...traits],
       causeStack: causeStack && origins.idOf({ stack: causeStack }),

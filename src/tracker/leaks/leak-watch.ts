@@ -1,4 +1,5 @@
 import type { Progress, Trait } from '../../core/leaks/evidence.js';
+import { runsGraphAsync } from '../../core/leaks/stacks.js';
 import type { PointRecord } from '../../core/records.js';
 import { type Engine, isVariable, type Tensor } from '../../tfjs/types.js';
 import type { Labels } from '../activity/labels.js';
@@ -11,9 +12,12 @@ import type { Entry } from '../ledger/entries.js';
 import type { Ledger } from '../ledger/ledger.js';
 import type { Origins } from '../stacks/origins.js';
 import type { KnownStack } from '../stacks/stack-table.js';
+import { DisposedUses } from './disposed-uses.js';
 import { GcWatch } from './gc-watch.js';
 import { GrowthWriter } from './growth-writer.js';
+import { MemorySampler } from './memory-sampler.js';
 import type { NonTensorGrowth } from './non-tensor-growth.js';
+import { Uses } from './uses.js';
 import { SampledTensor, WatchedCall, watchedOf } from './watched-call.js';
 import { WatchedCalls } from './watched-calls.js';
 
@@ -37,25 +41,30 @@ const THOROUGH = { sampleSize: 512, writeEveryMs: 100 };
 const WATCH_COLLECTOR_AFTER_MS = 3000;
 /** A call with fewer new highs than this is not yet worth a search at each write. */
 const NOTABLE_HIGHS = 3;
+const MOST_SIBLINGS = 32;
 
 /**
  * Gathers the evidence of leaks. A tensor is settled, which is to say counted for the call that made it, once it has
  * outlived every `tidy`. Those that do not, which are nearly all, cost next to nothing.
  */
 export class LeakWatch implements Listener {
+  readonly disposedUses: DisposedUses;
+  /** Runs at each sample of memory and at each write. */
+  onCheck = (): void => {};
   readonly #parts: Parts;
   readonly #limits: typeof NORMAL;
   readonly #calls = new WatchedCalls();
   readonly #gc: GcWatch | null;
   readonly #growth: GrowthWriter;
   readonly #sampledByData = new WeakMap<object, SampledTensor>();
-  /** The calls of the tensors that the running op is the first to read. */
-  readonly #consumed: WatchedCall[] = [];
+  readonly #memory: MemorySampler;
+  readonly #uses: Uses;
   readonly #startMs: number;
   #writtenMs: number;
   #writtenClock = 0;
   #settledClock = 0;
   #settlings = 0;
+  #failedClock = 0;
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -63,6 +72,9 @@ export class LeakWatch implements Listener {
     const { heap } = parts.host;
     this.#gc = heap ? new GcWatch(parts, heap, this.#calls) : null;
     this.#growth = new GrowthWriter(parts);
+    this.#memory = new MemorySampler(parts);
+    this.#uses = new Uses(parts);
+    this.disposedUses = new DisposedUses(parts);
     this.#startMs = parts.host.now();
     this.#writtenMs = this.#startMs;
   }
@@ -83,6 +95,7 @@ export class LeakWatch implements Listener {
     entry.trace = sampled;
     // TF.js lists every variable, so none is ever collected.
     if (isVariable(tensor)) return;
+    this.#uses.born(sampled);
     sampled.isCollected = this.#gc?.watch(tensor) ?? null;
     if (!host.thorough && host.heap?.watch) this.#parts.onSample(tensor);
     // A download names only a `dataId`, which clones share. It is taken to be of the newest.
@@ -93,9 +106,34 @@ export class LeakWatch implements Listener {
     return this.#sampledByData.has(dataId);
   }
 
-  /** A weight is as good as lost once its layer is. */
-  noteOwner({ trace }: Entry, layer: object): void {
-    if (trace instanceof SampledTensor) trace.isCollected = this.#gc?.watch(layer) ?? null;
+  /** A variable is as good as lost once its layer or its optimizer is. */
+  noteOwner({ trace }: Entry, owner: object): void {
+    if (trace instanceof SampledTensor) trace.isCollected = this.#gc?.watch(owner) ?? null;
+  }
+
+  /** The model that an optimizer served has been disposed, and this part of the optimizer has not. */
+  noteAbandoned(entry: Entry): void {
+    const call = this.#calls.of(entry);
+    call.abandonedAt = Math.min(call.abandonedAt, call.rounds);
+    this.watch(call);
+  }
+
+  /** Has a call searched at each write, however little it has grown. */
+  watch(call: WatchedCall): void {
+    this.#calls.notable.add(call);
+  }
+
+  /** For a tracker that ends with no last write. */
+  abort(): void {
+    this.#memory.pollCollections(false);
+  }
+
+  stopForcing(): void {
+    if (this.#gc) this.#gc.forces = false;
+  }
+
+  nativeBytes(): number {
+    return this.#memory.nativeBytes();
   }
 
   assigned(entry: Entry, earlier: Entry): void {
@@ -121,17 +159,12 @@ export class LeakWatch implements Listener {
     if (trace === null) return;
     if (trace instanceof WatchedCall) trace.noteUse(born);
     if (!(trace instanceof SampledTensor)) return;
-    if (trace.lag === -1 && trace.round !== 0 && this.#parts.state.op !== null) this.#consumed.push(trace.call);
     trace.call.noteRead(trace);
+    this.#uses.read(trace);
   }
 
-  /** Learns what kind of expression a call is part of, from the op that first reads its tensors. */
   opEnded(_op: string, stack: KnownStack | undefined): void {
-    for (let call = this.#consumed.pop(); call; call = this.#consumed.pop()) {
-      const [made, used] = [call.stack.caller, stack?.caller];
-      call.traits.add(made?.file === used?.file && made?.line === used?.line ? 'chained' : 'op-input');
-      if (made && this.#parts.host.isAsyncFunction(made)) call.traits.add('async');
-    }
+    this.#uses.opEnded(stack);
   }
 
   dying({ trace }: Entry, isAssign: boolean): void {
@@ -146,8 +179,10 @@ export class LeakWatch implements Listener {
 
   downloaded(dataId: object, isAsync: boolean): void {
     const sampled = this.#sampledByData.get(dataId);
-    sampled?.call.noteRead(sampled);
-    if (isAsync) sampled?.call.traits.add('async');
+    this.#memory.noteDownload(dataId);
+    if (!sampled) return;
+    sampled.call.noteRead(sampled);
+    this.#uses.downloaded(sampled, isAsync);
   }
 
   kept(entry: Entry): void {
@@ -168,6 +203,17 @@ export class LeakWatch implements Listener {
     }
   }
 
+  /** An async graph disposes its nodes' outputs only if it gets to its end. */
+  scopeFailed(): void {
+    const { ledger, state } = this.#parts;
+    if (state.place === state.nowhere) return;
+    for (let entry = ledger.newest; entry && runsGraphAsync(entry.origin.stack.frames); entry = entry.previous) {
+      this.mark(entry, 'stranded', null);
+      if (entry.born <= this.#failedClock) break;
+    }
+    this.#failedClock = ledger.clock;
+  }
+
   /** A gradient call or an update is one piece of work, however many it runs. */
   atRest(): void {
     const { state } = this.#parts;
@@ -176,16 +222,16 @@ export class LeakWatch implements Listener {
 
   beforePoint(kind: PointRecord['kind']): void {
     const { host, ops, state } = this.#parts;
-    this.#gc?.notePoint();
+    this.#memory.notePoint();
     if (state.phase === 'outside') ops.tidies.noteLongOnes(host.now());
     if (ops.tidies.isAtRest && state.op === null) this.atRest();
     if (kind === 'sample' || host.now() - this.#writtenMs >= this.#limits.writeEveryMs) this.#write(false);
   }
 
   stepRepeated(isWriteDue: boolean): void {
-    const now = this.#progress();
-    this.#gc?.notePoint();
-    if (this.#gc?.isSampleDue(now.iterations)) this.#gc.sampleMemory(now, false);
+    const now = this.progress();
+    this.#memory.notePoint();
+    if (this.#memory.isDue(now.iterations)) this.#sample(now, false);
     if (isWriteDue) this.#write(false);
   }
 
@@ -202,10 +248,10 @@ export class LeakWatch implements Listener {
   /** Writes the facts of every call that has a live tensor, whether or not it grows. */
   writeAll(): void {
     this.#settle();
-    this.#growth.write(this.#calls.all, this.#progress(), true, ({ live }) => live > 0);
+    this.#growth.write(this.#calls.all, this.progress(), true, ({ live }) => live > 0);
   }
 
-  #progress(): Progress {
+  progress(): Progress {
     const { ledger, state, ops } = this.#parts;
     return { clock: ledger.clock, steps: state.steps, iterations: Math.max(state.steps, ops.mostRepeats) };
   }
@@ -216,6 +262,7 @@ export class LeakWatch implements Listener {
     this.#settledClock = ledger.clock;
     const settling = ++this.#settlings;
     const touched: WatchedCall[] = [];
+    const siblings: Entry[] = [];
     for (let entry = ledger.newest; entry && entry.born > since; entry = entry.previous) {
       const { trace } = entry;
       const isSettled = trace instanceof SampledTensor ? trace.round !== 0 : trace !== null;
@@ -227,33 +274,42 @@ export class LeakWatch implements Listener {
         call.largestBytes = 0;
         touched.push(call);
       }
-      this.#join(entry, call);
+      if (!entry.isOfVariable && siblings.length < MOST_SIBLINGS) siblings.push(entry);
+      this.#join(entry, call, siblings);
     }
-    const now = this.#progress();
+    const now = this.progress();
     for (const call of touched) {
       call.endRound(now, ops.lineChanges, labels.variablesMade);
-      if (call.count.highs >= NOTABLE_HIGHS || call.size.highs >= NOTABLE_HIGHS) this.#calls.notable.add(call);
+      if (Math.max(call.count.highs, call.size.highs) >= NOTABLE_HIGHS || call.traits.has('slot')) this.watch(call);
     }
-    if (this.#gc) this.#consultCollector(this.#gc, touched, now);
+    this.#consultCollector(touched, now);
   }
 
-  #consultCollector(gc: GcWatch, touched: WatchedCall[], now: Progress): void {
-    const { host, fastPath } = this.#parts;
-    const needsCollection = host.thorough && touched.some((call) => gc.isDueFor(call));
-    const needsSample = gc.isSampleDue(now.iterations) && !fastPath.isReplaying;
+  #consultCollector(touched: WatchedCall[], now: Progress): void {
+    const gc = this.#gc?.forces ? this.#gc : null;
+    const needsCollection = gc !== null && touched.some((call) => gc.isDueFor(call));
+    const needsSample = this.#memory.isDue(now.iterations) && !this.#parts.fastPath.isReplaying;
     if (!needsCollection && !needsSample) return;
-    const isCollected = host.thorough && gc.force();
-    if (needsSample) gc.sampleMemory(now, isCollected);
+    const isCollected = (needsCollection || this.#parts.host.heap?.read !== undefined) && gc?.force() === true;
+    if (needsSample) this.#sample(now, isCollected);
   }
 
-  #join(entry: Entry, call: WatchedCall): void {
+  #sample(now: Progress, isCollected: boolean): void {
+    this.#memory.sample(now, isCollected ? 'forced' : null);
+    this.onCheck();
+  }
+
+  #join(entry: Entry, call: WatchedCall, siblings: Entry[]): void {
     const { engine } = this.#parts;
     call.live++;
     call.largestBytes = Math.max(call.largestBytes, entry.buffer.bytes);
     const { isOfVariable } = entry;
     if (!isOfVariable) entry.origin.escapes = true;
     else call.traits.add(entry.tag.category === 'optimizer' ? 'slot' : 'variable');
+    const batch = call.count.highs > 1 && call.isClimbing ? this.#uses.batchOf(entry, call) : null;
     if (entry.trace instanceof SampledTensor) {
+      entry.trace.siblings = siblings;
+      if (batch) entry.trace.batch = batch;
       if (!isOfVariable) entry.trace.scopeId = engine.state.scopeStack.at(-1)?.id ?? -1;
       call.admit(entry.trace, this.#limits.sampleSize);
     } else {
@@ -263,12 +319,15 @@ export class LeakWatch implements Listener {
 
   #write(isFinal: boolean): void {
     const { host } = this.#parts;
-    const now = this.#progress();
+    const now = this.progress();
     this.#writtenMs = host.now();
     this.#writtenClock = now.clock;
     const isWorthIt = this.#growth.hasSuspects || this.#writtenMs - this.#startMs >= WATCH_COLLECTOR_AFTER_MS;
-    if (host.thorough) this.#gc?.releaseTokens();
-    else if (isWorthIt) this.#gc?.notice(now);
+    if (this.#gc?.forces) this.#gc.releaseTokens();
+    else if (isWorthIt) this.#gc?.notice(now, this.#memory);
+    this.#memory.pollCollections(!isFinal && !this.#gc?.forces);
+    this.disposedUses.write();
+    this.onCheck();
     this.#parts.nonTensors.checkScope(isFinal);
     this.#growth.write(this.#calls.notable, now, isFinal);
   }

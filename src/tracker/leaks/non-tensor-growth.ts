@@ -1,4 +1,4 @@
-import type { Buildup } from '../../core/leaks/evidence.js';
+import type { LineTotals } from '../../core/records.js';
 import type { Engine, KernelCall } from '../../tfjs/types.js';
 import type { FastPath } from '../fast-path.js';
 import type { TrackerHost } from '../host.js';
@@ -13,17 +13,18 @@ interface Parts {
   ledger: Ledger;
 }
 
-/** The counts from which each is reported. Smaller ones come to a megabyte or two at most. */
-const LEAST: Record<Buildup['cause'], number> = { 'op-attributes': 1000, 'long-scope': 10_000, 'symbolic-apply': 1000 };
+/** The counts from which each is reported. Smaller ones come to a megabyte or two at most, or are no habit. */
+const LEAST = { 'op-attributes': 1000, 'long-scope': 10_000, 'symbolic-apply': 1000, 'tfjs-saved-model-error': 5 };
 const REPORT_GROWTH = 1.1;
 const MAX_REMEMBERED_ATTRIBUTES = 16_384;
 /** A normal run reads the stack of this many scopes, and then of one in this many. */
 const SCOPES_READ = 32;
 
 interface Tally {
-  cause: Buildup['cause'];
+  cause: keyof typeof LEAST;
   origin: Origin | null;
   count: number;
+  bytes?: number;
   written: number;
   from: number;
 }
@@ -38,6 +39,7 @@ export class NonTensorGrowth {
   readonly #parts: Parts;
   readonly #attributes = new Map<string, { seen: Set<number>; tally: Tally }>();
   readonly #applications = new WeakMap<object, Tally>();
+  readonly #failedSessions = new Map<LineTotals | null, Tally>();
   /** The latest scope that was opened by hand at each depth. */
   readonly #scopes: { id: number; tally: Tally }[] = [];
   /** Those that have been reported, and may have grown since. */
@@ -66,6 +68,15 @@ export class NonTensorGrowth {
     this.#add(tally);
   }
 
+  /** A SavedModel's `predict` has failed, and left so many bytes of its inputs in TensorFlow. */
+  noteFailedSession(bytes: number): void {
+    const origin = this.#parts.origins.read();
+    const tally = this.#failedSessions.get(origin.stack.line) ?? { ...this.#tally('tfjs-saved-model-error'), origin };
+    this.#failedSessions.set(origin.stack.line, tally);
+    tally.bytes = (tally.bytes ?? 0) + bytes;
+    this.#add(tally);
+  }
+
   /** The program is opening a scope by hand, inside `depth` others. */
   noteScope(depth: number): void {
     const { host, origins, engine, fastPath } = this.#parts;
@@ -76,6 +87,10 @@ export class NonTensorGrowth {
     const isSampled = host.thorough || number < SCOPES_READ || number % SCOPES_READ === 0;
     if (isSampled && !fastPath.isReplaying) tally.origin = origins.read();
     this.#scopes[depth] = { id, tally };
+  }
+
+  isOpenedByHand(depth: number): boolean {
+    return this.#tallyOfScope(depth) !== undefined;
   }
 
   openerOf(depth: number): Origin | null {
@@ -104,7 +119,7 @@ export class NonTensorGrowth {
     return noted?.id === this.#parts.engine.state.scopeStack[depth]?.id ? noted?.tally : undefined;
   }
 
-  #tally(cause: Buildup['cause']): Tally {
+  #tally(cause: Tally['cause']): Tally {
     return { cause, origin: null, count: 0, written: 0, from: this.#parts.ledger.clock };
   }
 
@@ -118,8 +133,9 @@ export class NonTensorGrowth {
 
   #write(tally: Tally, count: number): void {
     const { host, origins, ledger } = this.#parts;
-    const { cause, origin, from } = tally;
+    const { cause, origin, from, bytes } = tally;
     tally.written = count;
-    host.emit({ type: 'buildup', cause, stack: origin && origins.idOf(origin), count, from, until: ledger.clock });
+    const stack = origin && origins.idOf(origin);
+    host.emit({ type: 'buildup', cause, stack, count, ...(bytes && { bytes }), from, until: ledger.clock });
   }
 }

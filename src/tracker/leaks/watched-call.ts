@@ -4,8 +4,8 @@ import type { Entry, TensorBuffer } from '../ledger/entries.js';
 import type { Call, KnownStack } from '../stacks/stack-table.js';
 import { HighWaterMarks } from './high-water-marks.js';
 
-/** Fewer new highs than these say nothing. */
-const LEAST_COUNT_HIGHS = 4;
+/** Fewer new highs than these say nothing. A loop's first pass may have a stack of its own, and add one. */
+const LEAST_COUNT_HIGHS = 3;
 const LEAST_SIZE_HIGHS = 8;
 /** The losses that show a leak even where the count stays under an earlier high. */
 const LEAST_LOSSES_UNDER_A_HIGH = 5;
@@ -27,11 +27,33 @@ export class SampledTensor {
   isChecked = false;
   /** Its call's round when it was found to have been collected. */
   lostAt = Infinity;
+  /** A full collection found it still referred to, two rounds or more after its own. */
+  wasHeld = false;
+  /** When it was made: the step under way, and the turn of the event loop. */
+  step: number | null = null;
+  turn = 0;
+  /** The program read it after it was handed over, and did so on the next pass of its loop. */
+  isTaken = false;
+  isCarried = false;
+  /** The tensors that were handed over along with it, and those that its call made in a row with it. */
+  siblings: readonly Entry[] = [];
+  batch: readonly Entry[] = [];
 
-  constructor(call: WatchedCall, { born, buffer }: Entry) {
+  constructor(call: WatchedCall, { born, buffer }: Pick<Entry, 'born' | 'buffer'>) {
     this.call = call;
     this.born = born;
     this.buffer = buffer;
+  }
+
+  /** It came as one of several, and the program disposed others of them. So the clean-up ran, and left this one out. */
+  get isLeftOut(): boolean {
+    const { call } = this;
+    const siblings = this.siblings.filter(({ died }) => died !== 0);
+    if (siblings.some(({ origin }) => origin.stack.call === call.stack.call)) return true;
+    if (this.isTaken) return false;
+    // One later tensor that was disposed may be no more than the next pass.
+    const freed = this.batch.filter(({ died }) => died !== 0);
+    return (siblings.length > 0 && call.freed === 0) || freed.length > 1 || freed.some(({ born }) => born < this.born);
   }
 }
 
@@ -67,6 +89,8 @@ export class WatchedCall {
   usesSinceRise = 0;
   /** The rounds since it last had no live tensor, as of the latest collection. */
   roundsAtCollection = 0;
+  /** Its round when an optimizer that it made was first seen to be dropped, or to outlive its model. */
+  abandonedAt = Infinity;
   /** The round under way: which settling it belongs to, and its largest tensor. */
   settling = -1;
   largestBytes = 0;
@@ -90,9 +114,15 @@ export class WatchedCall {
     return !this.count.isLevel(this.rounds);
   }
 
+  /** It went on making more after some had been abandoned. */
+  get isAbandoning(): boolean {
+    return this.abandonedAt < (this.count.climb?.last.round ?? 0);
+  }
+
   /** Whether its count has outgrown all that it ever cleared. */
   get isGrowing(): boolean {
-    return this.count.highs >= LEAST_COUNT_HIGHS && this.isClimbing && this.live > 3 * this.earlierHigh;
+    const hasHighs = this.count.highs >= LEAST_COUNT_HIGHS || this.isAbandoning;
+    return hasHighs && this.isClimbing && this.live > 3 * this.earlierHigh;
   }
 
   get isSwelling(): boolean {
@@ -137,6 +167,7 @@ export class WatchedCall {
     this.returns = 0;
     this.reuseRounds = 0;
     this.roundsAtCollection = 0;
+    this.abandonedAt = Infinity;
   }
 
   /** Adds a step that was not tracked, in which it freed as many tensors as it made. */
@@ -167,7 +198,12 @@ export class WatchedCall {
 
   sample(): Sample {
     const sample = { size: this.sampled.size, checked: 0, lost: 0, read: 0, readLater: 0, old: 0, oldInUse: 0 };
-    for (const { round, lag, isChecked, lostAt } of this.sampled) {
+    const fates = { taken: 0, carried: 0, leftOut: 0, lostLate: 0 };
+    for (const { round, lag, isChecked, lostAt, wasHeld, isTaken, isCarried, isLeftOut } of this.sampled) {
+      if (isTaken) fates.taken++;
+      if (isTaken && (lag === 1 || (lag === 0 && isCarried))) fates.carried++;
+      if (isLeftOut) fates.leftOut++;
+      if (wasHeld && lostAt < this.rounds) fates.lostLate++;
       // What was lost only after the call's last round was merely let go at the end of its use.
       if (lostAt < this.rounds) sample.lost++;
       if (isChecked && lostAt !== this.rounds) sample.checked++;
@@ -178,7 +214,7 @@ export class WatchedCall {
       sample.old++;
       if (lag >= Math.max(2, age / 2)) sample.oldInUse++;
     }
-    return sample;
+    return { ...sample, ...fates };
   }
 
   /** A generator of its own, since `Math.random` may be the program's seeded one. */

@@ -10,6 +10,8 @@ const MAKER = /^(?:.*\.)?(tensor(?:\dd)?|scalar|zeros|ones|fill|range|linspace|d
 export interface Call {
   /** The leak watch's record of it. Null until a tensor from here has outlived every `tidy`. */
   watched: { readonly isGrowing: boolean; readonly live: number } | null;
+  /** How many other calls were seen before it. */
+  order: number;
   /** The pieces of work in which it ran, and the latest of them. */
   repeats: number;
   lastWork: number;
@@ -75,6 +77,7 @@ export class StackTable {
     const key = this.#keys.of(frames);
     const call = this.calls.get(key) ?? {
       watched: null,
+      order: this.calls.size,
       repeats: 0,
       lastWork: -1,
       makesWeights: makesWeights(frames),

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { judge } from '../../../dist/src/core/leaks/judge.js';
-import { COUNT_RULES, SIZE_RULES } from '../../../dist/src/core/leaks/rules.js';
+import { BACKLOG_RULES, COUNT_RULES, SIZE_RULES } from '../../../dist/src/core/leaks/rules.js';
 
 const TICKS = 10_000;
 const USER = { file: 'train.js', line: 1, functionName: '', owner: 'user' };
@@ -70,6 +70,7 @@ const cutShort = { run: { isCutShort: true } };
 
 /** By rule: its judgement, the evidence that it decides, and the change that takes that evidence past it. */
 const CASES = {
+  'abandoned and made anew': ['leak', { traits: ['abandoned'], highs: 3 }, { highs: 2 }],
   'too few to judge': ['clean', { highs: 3 }, { highs: 4 }],
   'lost and still growing': ['leak', { ...lost, highs: 5 }, { highs: 4 }],
   'lost while a model was built': ['clean', { ...lost, ...early, variablesMade: 39 }, { variablesMade: 38 }],
@@ -106,6 +107,8 @@ const CASES = {
     { run: { isCutShort: true, ranOutOfMemory: true } },
   ],
   'never read again': ['leak', { highs: 6 }, { highs: 5 }],
+  'a backlog that is seldom cleared': ['leak', { count: null, backlog: 100, freed: 260 }, { freed: 261 }],
+  'a large backlog': ['backlog', { count: null, backlog: 100, freed: 261 }, { backlog: undefined }],
   'a size that levels off': ['clean', sizes(199, 9), sizes(200, 9)],
   'sizes that vary at random': ['clean', sizes(200, 36), sizes(200, 35)],
   'a size that keeps growing': ['size', sizes(900, 9), { count: climb({ highs: 40, from: 0, until: TICKS }) }],
@@ -113,7 +116,7 @@ const CASES = {
 
 test('every rule has a case', () => {
   assert.deepEqual(
-    [...COUNT_RULES, ...SIZE_RULES].map(({ name }) => name),
+    [...COUNT_RULES, ...BACKLOG_RULES, ...SIZE_RULES].map(({ name }) => name),
     Object.keys(CASES),
   );
 });

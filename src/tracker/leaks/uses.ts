@@ -1,0 +1,75 @@
+import { feedsDataset, returnsPromise } from '../../core/leaks/stacks.js';
+import type { ActivityState } from '../activity/state.js';
+import type { TrackerHost } from '../host.js';
+import type { Entry } from '../ledger/entries.js';
+import type { KnownStack } from '../stacks/stack-table.js';
+import type { SampledTensor, WatchedCall } from './watched-call.js';
+
+const LARGEST_BATCH = 32;
+
+/** Learns what the program does with the sampled tensors that it is handed, since that picks the fix for their leak. */
+export class Uses {
+  readonly #parts: { host: TrackerHost; state: ActivityState };
+  /** Those that the running op reads. */
+  readonly #inputs: SampledTensor[] = [];
+  /** The tensors that each call has made in a row, with no `await` and none of its own disposed in between. */
+  readonly #batches = new WeakMap<WatchedCall, { entries: Entry[]; freed: number; turn: number }>();
+  /** It moves on once the program has yielded. */
+  #turn = 0;
+  #watchedTurn = -1;
+
+  constructor(parts: { host: TrackerHost; state: ActivityState }) {
+    this.#parts = parts;
+  }
+
+  born(sampled: SampledTensor): void {
+    sampled.step = this.#parts.state.currentStep;
+    sampled.turn = this.#turn;
+    if (this.#watchedTurn === this.#turn) return;
+    this.#watchedTurn = this.#turn;
+    Promise.resolve().then(() => this.#turn++);
+  }
+
+  /** Adds a tensor that has just outlived every `tidy` to its call's batch, and gives that. */
+  batchOf(entry: Entry, call: WatchedCall): Entry[] {
+    let batch = this.#batches.get(call);
+    if (batch?.freed !== call.freed || batch.turn !== this.#turn || batch.entries.length === LARGEST_BATCH) {
+      batch = { entries: [], freed: call.freed, turn: this.#turn };
+      this.#batches.set(call, batch);
+    }
+    batch.entries.push(entry);
+    return batch.entries;
+  }
+
+  read(sampled: SampledTensor): void {
+    const isTelling = !sampled.isTaken || (sampled.lag === 0 && !sampled.isCarried);
+    if (isTelling && sampled.round !== 0 && this.#parts.state.op !== null) this.#inputs.push(sampled);
+  }
+
+  downloaded(sampled: SampledTensor, isAsync: boolean): void {
+    if (isAsync) sampled.call.traits.add('async');
+    if (sampled.round !== 0) this.#take(sampled);
+  }
+
+  opEnded(reader: KnownStack | undefined): void {
+    for (let sampled = this.#inputs.pop(); sampled; sampled = this.#inputs.pop()) {
+      const { stack, traits } = sampled.call;
+      const [made, used] = [stack.caller, reader?.caller];
+      // One node of an async graph reads another's output before the program has been handed either.
+      if (made === used && sampled.step !== null && sampled.step === this.#parts.state.currentStep) continue;
+      // An op that first ran before this call did is reached again only on the loop's next pass.
+      if (reader && reader.call.order <= stack.call.order) sampled.isCarried = true;
+      if (sampled.isTaken) continue;
+      this.#take(sampled);
+      traits.add(made?.file === used?.file && made?.line === used?.line ? 'chained' : 'op-input');
+      if (made && this.#parts.host.isAsyncFunction(made)) traits.add('async');
+      if (reader && returnsPromise(reader.frames)) traits.add('awaited');
+      if (reader && feedsDataset(reader.frames)) traits.add('dataset');
+    }
+  }
+
+  #take(sampled: SampledTensor): void {
+    sampled.isTaken = true;
+    if (sampled.turn !== this.#turn) sampled.call.traits.add('awaited');
+  }
+}
