@@ -15,6 +15,7 @@ export interface SourceFile {
 }
 
 const TOP_LINES = 5;
+const TOP_FORWARD_LINES = 10;
 /** The source that is shown on each side of a line with figures. */
 const CONTEXT_LINES = 3;
 const MAX_SOURCE_WIDTH = 100;
@@ -36,6 +37,32 @@ function topLines({ lines, withoutLineBytes, totalBytes }: LineView, cwd: string
     ...sum('the other lines', bytesOf(rest)),
     ...sum('(no line)', withoutLineBytes),
     ...sum('Total', totalBytes),
+  ];
+  const table = fitTable(cells, { text: [0] }, width);
+  return [...drawnRows(table, (at) => at > 0), ...table.notes];
+}
+
+/** Empty where every tensor is held by the line that it belongs to. */
+function forwardLines(
+  { lines, withoutLineBytes, totalBytes }: LineView,
+  cwd: string | undefined,
+  width: Width,
+): string[] {
+  if (!lines.some(({ causedBytes }) => causedBytes > 0)) return [];
+  const owners = lines
+    .map(({ file, line, heldBytes, causedBytes, lentBytes }) => ({
+      file,
+      line,
+      bytes: heldBytes - lentBytes + causedBytes,
+    }))
+    .filter(({ bytes }) => bytes > 0)
+    .sort((a, b) => b.bytes - a.bytes);
+  const row = (name: string, bytes: number): string[] => [name, sizeCell(bytes), shareCell(shareOf(bytes, totalBytes))];
+  const restBytes = bytesOf(owners.slice(TOP_FORWARD_LINES)) + withoutLineBytes;
+  const cells = [
+    ['By forward line', 'Held for it', 'Share'],
+    ...owners.slice(0, TOP_FORWARD_LINES).map(({ bytes, ...site }) => row(formatSite(site, cwd), bytes)),
+    ...(restBytes > 0 ? [row('the rest', restBytes)] : []),
   ];
   const table = fitTable(cells, { text: [0] }, width);
   return [...drawnRows(table, (at) => at > 0), ...table.notes];
@@ -98,6 +125,11 @@ function notesOf({ source }: Profile, snapshot: Snapshot, { lines }: LineView): 
     source === 'capture'
       ? 'Peak: all tensors, at their highest while it ran.'
       : "Each line's allocation, and the peak while it ran, need the capture.",
+    ...(lines.some(({ causedBytes }) => causedBytes > 0)
+      ? [
+          "By forward line: a backward tensor counts for its forward op, and a built-in layer's for the line that added it.",
+        ]
+      : []),
     ...(lines.some(({ inferred }) => inferred) ? ['~ marks a line that was carried over from a like call.'] : []),
   ];
 }
@@ -122,6 +154,7 @@ export function renderByLine(
   return paragraphs(
     [titleLine('line', snapshot, view.totalBytes)],
     view.totalBytes > 0 ? topLines(view, cwd, width) : [],
+    forwardLines(view, cwd, width),
     ...listings,
     notesOf(profile, snapshot, view),
   );

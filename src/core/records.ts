@@ -48,6 +48,8 @@ export interface KindFields {
   owner: string | null;
   op: string;
   layer: string | null;
+  /** For a pass's tensor that was made on another line: that of its forward op, or the one that added its layer. */
+  forwardSite?: Site;
   /** The stack was carried over from a like call. */
   inferred: boolean;
 }

@@ -23,15 +23,16 @@ export function rowsOf(counts: Iterable<[Kind, number]>): TensorRow[] {
     const { name, category, role, shape, dtype, owner, op, layer, stack } = kind;
     const site = siteOf(kind);
     const bytes = kind.bytes * count;
+    const part = { stack, count, bytes, ...(kind.forwardSite && { forwardSite: kind.forwardSite }) };
     const key = [name, category, role, shape, dtype, kind.bytes, owner, op, layer, site?.file, site?.line].join('\0');
     const row = rows.get(key);
     if (row) {
       row.count += count;
       row.bytes += bytes;
-      row.stacks?.push({ stack, count, bytes });
+      row.stacks?.push(part);
       if (site?.inferred) row.site = site;
     } else {
-      const stacks = [{ stack, count, bytes }];
+      const stacks = [part];
       rows.set(key, { name, category, role, shape, dtype, count, bytes, owner, op, layer, site, stacks });
     }
   }

@@ -18,7 +18,7 @@ export interface TensorRow {
   layer: string | null;
   site: Site | null;
   /** How `bytes` divide among call stacks. Only a capture has them. */
-  stacks?: { stack: Stack; count: number; bytes: number }[];
+  stacks?: { stack: Stack; count: number; bytes: number; forwardSite?: Site }[];
   /** The category and role are a guess, as for a pytorch_memlab row. */
   inferred?: true;
   /** How far `bytes` may be from the truth, where the source rounds its sizes. */

@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import { TENSOR_SAVINGS } from '../core/savings/evidence.js';
 import { count } from './capture-fields.js';
 
-export const optionalLine = v.nullable(v.object({ file: v.string(), line: count }));
+const optionalLine = v.nullable(v.object({ file: v.string(), line: count }));
 
 export const savingsSchema = v.object({
   type: v.literal('savings'),

@@ -33,6 +33,7 @@ export const recordSchema = v.variant('type', [
     owner: optionalText,
     op: v.string(),
     layer: optionalText,
+    forwardSite: v.exactOptional(v.object({ file: v.string(), line: count })),
     inferred: v.boolean(),
   }),
   v.object({

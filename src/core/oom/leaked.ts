@@ -1,6 +1,7 @@
 import type { LeakFinding } from '../leaks/report.js';
 import { bytesOf, type DeviceSnapshot, tensorsOf } from '../snapshot.js';
 import type { Leaked } from './post-mortem.js';
+import { SLOTS_PER_WEIGHT } from './step-history.js';
 
 /** A line that has freed many of its tensors, or whose one tensor is replaced by larger ones, is not piling them up. */
 function pilesUp({ kind, verdict, doubt, evidence, tensors }: LeakFinding): boolean {
@@ -16,7 +17,12 @@ export function leakedOf(
   devices: readonly DeviceSnapshot[],
   risenBytes: number,
 ): Leaked | null {
-  const rows = tensorsOf({ devices });
+  const all = tensorsOf({ devices });
+  const bytesIn = (category: string): number => bytesOf(all.filter((row) => row.category === category));
+  const slotBytes = bytesOf(all.filter(({ role }) => role === 'slot'));
+  // An optimizer for each weight makes its slots one after another, which looks like growth.
+  const hasDueSlots = slotBytes <= SLOTS_PER_WEIGHT * bytesIn('parameter');
+  const rows = hasDueSlots ? all.filter(({ category }) => category !== 'optimizer') : all;
   if (rows.length === 0) return null;
   // On the cpu backend the garbage collector frees what the program has lost, so a leak may hold less than its size.
   const heldBytes = devices.reduce((sum, { allocatedBytes }) => sum + (allocatedBytes ?? Infinity), 0);

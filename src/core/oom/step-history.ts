@@ -5,6 +5,8 @@ import type { PointRecord } from '../records.js';
 
 /** Growth takes two rises in a row, since the first step may rightly leave tensors behind. */
 const LEAST_RISES = 2;
+/** The most that any of TF.js's optimizers keeps: centred RMSProp's. Up to this, slots are no leak. */
+export const SLOTS_PER_WEIGHT = 3;
 
 export interface Risen {
   bytes: number;
@@ -14,6 +16,8 @@ export interface Risen {
 
 interface Rest extends Risen {
   tensors: number;
+  /** Without the slots that the weights are due. */
+  undueBytes: number;
 }
 
 /** Sums up the steps so far, so that a later failure can be compared with them. */
@@ -32,15 +36,18 @@ export class StepHistory {
 
   addStep({ peak, reading }: PointRecord, live: LiveSet): void {
     const before = this.#rest;
+    const { optimizer, parameter } = live.categories;
     const rest = {
       bytes: totalOf(live.categories),
       offDeviceBytes: totalOfGauge(reading, 'offDevice') ?? 0,
       tensors: live.tensorCount,
+      undueBytes: totalOf(live.categories) - Math.min(optimizer, SLOTS_PER_WEIGHT * parameter),
     };
     // The first step makes the optimizer's slots, perhaps only after its peak.
     const baseBytes = before ? Math.min(before.bytes, rest.bytes) : peak.parameter;
     this.largestWorkBytes = Math.max(this.largestWorkBytes, totalOf(peak) - baseBytes);
-    if (before && this.#climb && rest.tensors > before.tensors && rest.bytes > before.bytes) this.#climb.rises++;
+    if (before && this.#climb && rest.tensors > before.tensors && rest.undueBytes > before.undueBytes)
+      this.#climb.rises++;
     else this.#climb = { from: rest, rises: 0 };
     this.#rest = rest;
   }

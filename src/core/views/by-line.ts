@@ -13,6 +13,10 @@ export interface LineFigures {
   /** What it made that is alive in the snapshot. */
   heldTensors: number;
   heldBytes: number;
+  /** What other lines hold for its sake: its ops' gradients, and the passes of a layer that it added. */
+  causedBytes: number;
+  /** The part of `heldBytes` that it holds for other lines' sake. */
+  lentBytes: number;
   /** Of the snapshot's tensors, from 0 to 1. */
   share: number;
   /** Some of what it holds had its line carried over from a like call. */
@@ -34,7 +38,7 @@ export function lineView({ recording }: Profile, snapshot: Snapshot): LineView {
     const none = recording ? 0 : null;
     const figures = lines.get(`${line}:${file}`) ?? {
       ...{ file, line, buffers: none, allocatedBytes: none, peakBytes: null },
-      ...{ heldTensors: 0, heldBytes: 0, share: 0, inferred: false },
+      ...{ heldTensors: 0, heldBytes: 0, causedBytes: 0, lentBytes: 0, share: 0, inferred: false },
     };
     lines.set(`${line}:${file}`, figures);
     return figures;
@@ -42,9 +46,14 @@ export function lineView({ recording }: Profile, snapshot: Snapshot): LineView {
   for (const { file, line, buffers, allocatedBytes, peakBytes } of recording?.lines ?? []) {
     Object.assign(figuresAt(file, line), { buffers, allocatedBytes, peakBytes });
   }
-  for (const { site, count, bytes } of rows) {
+  for (const { site, count, bytes, stacks = [] } of rows) {
     if (!site) continue;
     const figures = figuresAt(site.file, site.line);
+    for (const { forwardSite, bytes: partBytes } of stacks) {
+      if (!forwardSite || partBytes === 0) continue;
+      figuresAt(forwardSite.file, forwardSite.line).causedBytes += partBytes;
+      figures.lentBytes += partBytes;
+    }
     figures.heldTensors += count;
     figures.heldBytes += bytes;
     figures.share = shareOf(figures.heldBytes, totalBytes);

@@ -41,6 +41,7 @@ export class Labels {
     let tag = this.#gradientTags.get(weight);
     if (tag?.layer !== weight.layer) {
       tag = newTag('gradient', 'weight', weight.layer, `${weight.name}.grad`);
+      tag.forwardLine = entry.tag.forwardLine;
       this.#gradientTags.set(weight, tag);
     }
     if (entry.tag !== tag) this.#ledger.retag(entry, tag);

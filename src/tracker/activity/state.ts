@@ -1,4 +1,5 @@
 import type { Phase } from '../../core/records.js';
+import type { Site } from '../../core/source-lines.js';
 import type { Deferral } from '../../tfjs/deferral.js';
 import type { Entry } from '../ledger/entries.js';
 import { type LayerTags, layerTags } from '../ledger/tags.js';
@@ -7,10 +8,13 @@ import { type LayerTags, layerTags } from '../ledger/tags.js';
 export interface Place {
   layer: string | null;
   tags: LayerTags;
+  /** The places of its ops' gradients, by the op's stack. */
+  ofGradients: Map<object, Place> | null;
 }
 
-export function newPlace(layer: string | null): Place {
-  return { layer, tags: layerTags(layer) };
+/** `addedAt` is the line that put the layer in its model. */
+export function newPlace(layer: string | null, addedAt: Site | null = null): Place {
+  return { layer, tags: layerTags(layer, addedAt), ofGradients: null };
 }
 
 /** What a tensor of the memory saver's is entered as. */

@@ -16,7 +16,7 @@ interface Parts {
   beforeUpload(values: ArrayBufferView): boolean;
 }
 
-/** A smaller array is always copied, and is too small to foresee a crash by. */
+/** A smaller array is always copied. */
 const SMALLEST_WATCHED_UPLOAD = 256;
 const NONE: never[] = [];
 
@@ -101,6 +101,7 @@ export class NativeFinder implements BufferFinder {
     }
     const isWatched = buffer.bytes >= SMALLEST_WATCHED_UPLOAD;
     if (isWatched) buffer.isShared = this.noteSharing(input);
+    else this.#noteSmallCopy(input);
     const isCopied =
       !isWatched || placement !== undefined || (!buffer.isShared && this.#valuesOf(input.dataId) !== null);
     if (isCopied) this.#parts.ledger.place(buffer, this.device, false);
@@ -114,6 +115,11 @@ export class NativeFinder implements BufferFinder {
     const isShared = this.#parts.beforeUpload(values);
     if (isShared) this.#sharedArrays.add(dataId);
     return isShared;
+  }
+
+  #noteSmallCopy({ dataId }: TensorInfo): void {
+    const values = this.#valuesOf(dataId);
+    if (ArrayBuffer.isView(values)) this.#parts.beforeUpload(values);
   }
 
   /** Some kernels pass the binding a bare number, which has no `dataId`. */

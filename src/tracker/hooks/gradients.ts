@@ -1,4 +1,5 @@
 import type { Engine, Tensor } from '../../tfjs/types.js';
+import { gradientPlaceOf } from '../activity/forward-lines.js';
 import type { Routine } from '../activity/routines.js';
 import type { Place } from '../activity/state.js';
 import type { Leave } from '../activity/steps.js';
@@ -61,11 +62,12 @@ function hookPasses(
   patches.wrap(engine, 'endTape', () => afterTape);
 }
 
-function hookTapeNodes({ engine, patches, cursor, feed, handlers, state }: HookParts): void {
+function hookTapeNodes({ engine, patches, cursor, feed, handlers, state, ops }: HookParts): void {
   /** By position on the tape. */
   const places: Place[] = [];
   const added = handlers.define((at: number) => {
-    places[at] = state.place;
+    // A custom gradient's node is added after its ops have ended.
+    places[at] = state.op === null ? state.place : gradientPlaceOf(state.place, ops.origin().stack);
   });
   const reached = handlers.define((at: number) => {
     state.place = places[at] ?? state.nowhere;

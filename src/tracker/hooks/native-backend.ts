@@ -24,6 +24,7 @@ export function nativeBackendHooks(parts: HookParts): HookNative {
     const finder = new NativeFinder(backend, device, { engine, ledger, dataIds, placement, beforeUpload });
     const { running } = finder;
     const noteUses = (inputs: TensorInfo[]): void => {
+      failures.beginCopies();
       for (const input of inputs) {
         // In a repeat, the ledger learns of an upload when it catches up.
         if (feed.expected) finder.noteSharing(input);

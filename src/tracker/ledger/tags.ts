@@ -1,5 +1,6 @@
 import type { Category, Role } from '../../core/categories.js';
 import type { Phase } from '../../core/records.js';
+import type { Site } from '../../core/source-lines.js';
 
 /** What a tensor is for. Like temporaries share one tag; a variable has its own, which outlasts each `assign`. */
 export interface Tag {
@@ -8,17 +9,19 @@ export interface Tag {
   category: Category;
   role: Role;
   layer: string | null;
+  /** The line that a pass's tensor belongs to, where the pass runs in TF.js's code. */
+  forwardLine: Site | null;
   /** For a temporary that outlived its step: the ledger's clock at that moment, and its tag until then. */
   earlier: { until: number; tag: Tag } | null;
 }
 
 export function newTag(category: Category, role: Role, layer: string | null, name: string | null = null): Tag {
-  return { name, category, role, layer, earlier: null };
+  return { name, category, role, layer, forwardLine: null, earlier: null };
 }
 
 /** Not by spreading, which would give V8 another shape of tag to tell apart at every birth and death. */
 export function changedTag(tag: Tag, changes: Partial<Tag>): Tag {
-  return Object.assign(newTag(tag.category, tag.role, tag.layer, tag.name), changes);
+  return Object.assign(newTag(tag.category, tag.role, tag.layer, tag.name), { forwardLine: tag.forwardLine }, changes);
 }
 
 export function tagAt(tag: Tag, clock: number): Tag {
@@ -47,13 +50,14 @@ export interface LayerTags extends Record<Phase, Tag> {
   kept: Tag;
 }
 
-export function layerTags(layer: string | null): LayerTags {
+export function layerTags(layer: string | null, forwardLine: Site | null): LayerTags {
+  const ofPass = (category: Category, role: Role): Tag => changedTag(newTag(category, role, layer), { forwardLine });
   return {
     outside: newTag('anonymous', 'other', layer),
-    forward: newTag('activation', 'temporary', layer),
-    backward: newTag('gradient', 'temporary', layer),
+    forward: ofPass('activation', 'temporary'),
+    backward: ofPass('gradient', 'temporary'),
     update: newTag('optimizer', 'temporary', layer),
-    saved: newTag('activation', 'saved', layer),
+    saved: ofPass('activation', 'saved'),
     input: newTag('anonymous', 'input', layer),
     kept: newTag('anonymous', 'kept', layer),
   };

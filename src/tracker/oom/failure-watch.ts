@@ -36,6 +36,8 @@ type Sighting = { call: KernelCall | null } | { site: Site | null; unwound: bool
 /** A retry loop can fail thousands of times a second. After this many, one failure a second is described. */
 const ALWAYS_DESCRIBED = 20;
 const DESCRIBE_EVERY_MS = 1000;
+/** TensorFlow's pool hands out multiples of this. */
+const CHUNK_BYTES = 256;
 /** The wasm backend's malloc takes its size modulo this, and so seems to succeed. */
 const WASM_ADDRESSES = 2 ** 32;
 
@@ -52,6 +54,7 @@ export class FailureWatch implements Listener {
   #failures = 0;
   #describedAtMs = 0;
   #lastUploadBytes = 0;
+  #copyingBytes = 0;
   #hasWasmFailed = false;
 
   constructor(parts: Parts) {
@@ -81,11 +84,19 @@ export class FailureWatch implements Listener {
     this.#threw(error, null, () => ({ site: this.#parts.host.siteInStackOf(error), unwound: true }));
   }
 
+  /** An op is about to take its inputs. Each is looked at before any is copied, so their sizes add up. */
+  beginCopies(): void {
+    this.#copyingBytes = 0;
+  }
+
   /** TensorFlow is about to copy an array. A copy that cannot fit is a crash, so it is recorded beforehand. */
   beforeCopy(values: ArrayBufferView): void {
     const requestedBytes = values.byteLength;
-    this.#lastUploadBytes = requestedBytes;
-    if (!this.#parts.host.probe.lacksRoomFor?.(requestedBytes)) return;
+    if (requestedBytes >= CHUNK_BYTES) this.#lastUploadBytes = requestedBytes;
+    this.#copyingBytes += Math.ceil(requestedBytes / CHUNK_BYTES) * CHUNK_BYTES;
+    if (!this.#parts.host.probe.lacksRoomFor?.(this.#copyingBytes)) return;
+    // The first that cannot fit is the one to crash on.
+    this.#copyingBytes = -Infinity;
     const requestedShape = [(values as Float32Array).length];
     const request = { device: null, requestedBytes, requestedShape, requestInferred: false };
     this.#describe({ source: 'upload', ...request }, { call: null });

@@ -16,6 +16,7 @@ function isAlike(a: Fields, b: Fields): boolean {
     a.owner === b.owner &&
     a.op === b.op &&
     a.layer === b.layer &&
+    a.forwardSite === b.forwardSite &&
     a.shape.length === b.shape.length &&
     a.shape.every((size, axis) => size === b.shape[axis])
   );
@@ -38,10 +39,10 @@ export class KindTable {
   idOf(fields: Fields, origin: Origin): number {
     const latest = this.#latest.get(origin)?.get(fields.name) ?? [];
     for (const kind of latest) if (isAlike(kind.fields, fields)) return kind.id;
-    const { name, category, role, shape, dtype, device, bytes, owner, op, layer } = fields;
+    const { name, category, role, shape, dtype, device, bytes, owner, op, layer, forwardSite } = fields;
     const stack = this.#origins.idOf(origin);
     const { inferred } = origin;
-    const key = `${name}\0${category}${role}${shape}${dtype}${device} ${bytes}\0${owner}\0${op}\0${layer}\0${stack}${inferred}`;
+    const key = `${name}\0${category}${role}${shape}${dtype}${device} ${bytes}\0${owner}\0${op}\0${layer}\0${stack}${inferred}${forwardSite?.line}${forwardSite?.file}`;
     let id = this.#ids.get(key);
     if (id === undefined) {
       id = ++this.#lastId;

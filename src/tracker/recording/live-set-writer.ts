@@ -1,5 +1,6 @@
 import { addCount } from '../../core/live-set.js';
 import type { CaptureRecord, Changes } from '../../core/records.js';
+import { forwardLineOf } from '../activity/forward-lines.js';
 import type { Entry, TensorBuffer } from '../ledger/entries.js';
 import type { Ledger } from '../ledger/ledger.js';
 import type { PastState } from '../ledger/past-state.js';
@@ -113,6 +114,7 @@ export class LiveSetWriter {
       op,
       layer,
     };
-    return this.#kinds.idOf(fields, entry.origin);
+    const forwardSite = forwardLineOf(tag, entry.origin.stack);
+    return this.#kinds.idOf(forwardSite ? { ...fields, forwardSite } : fields, entry.origin);
   }
 }

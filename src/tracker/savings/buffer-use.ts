@@ -1,4 +1,3 @@
-import type { Site } from '../../core/source-lines.js';
 import type { Origin } from '../stacks/origins.js';
 import type { KnownStack } from '../stacks/stack-table.js';
 
@@ -63,8 +62,4 @@ export function groupedBy<Key>(
     if (key !== null && !groups.get(key)?.push(use)) groups.set(key, [use]);
   }
   return groups;
-}
-
-export function siteOf(stack: KnownStack | undefined): Site | null {
-  return stack?.line ? { file: stack.line.file, line: stack.line.line } : null;
 }

@@ -2,7 +2,7 @@ import type { KernelBatch, LoggedKernel, Product } from '../../core/savings/evid
 import type { BufferUse } from './buffer-use.js';
 
 /** A longer `tidy` is cut, as the saver cuts it. */
-const MOST_KERNELS = 20_000;
+const MOST_KERNELS = 250_000;
 /** Of each type of batch, this many are kept. */
 const KEPT_BATCHES = 3;
 /** A kept batch gives way to one of the same length that is this much higher. */
@@ -56,7 +56,8 @@ export class KernelLog {
   /** A fused kernel's product comes before its other parts. */
   noteProduct(product: Product, op: string): void {
     if (this.#kernels.length === this.#firstOfOp) this.#add(op, null);
-    (this.#kernels[this.#firstOfOp] as LoggedKernel).product ??= product;
+    const kernel = this.#kernels[this.#firstOfOp];
+    if (kernel) kernel.product ??= product;
   }
 
   opEnded(op: string, peakBytes: number): void {
@@ -83,6 +84,9 @@ export class KernelLog {
       use.isInput = false;
       inputs.push(this.#numberOf(use));
     }
+    // A gradient may take thousands of small slices of one tensor, and those are alike to the planner.
+    const last = this.#kernels.at(-1);
+    if (output === null && last?.output === null && inputs.length === 1 && last.inputs[0] === inputs[0]) return;
     this.#kernels.push({ op, inputs, output, product: null });
   }
 

@@ -1,6 +1,7 @@
 import type { Saving } from '../../core/savings/evidence.js';
 import { bytesOf } from '../../core/snapshot.js';
-import { type BufferUse, groupedBy, type High, highWithout, siteOf } from './buffer-use.js';
+import { siteOf } from '../stacks/line-site.js';
+import { type BufferUse, groupedBy, type High, highWithout } from './buffer-use.js';
 
 /**
  * By line: those of the program's own live buffers that nothing has read since before the work in which the tensors
