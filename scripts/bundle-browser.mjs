@@ -5,6 +5,25 @@ import { build } from 'esbuild';
 import { INJECTED_SCRIPT } from '../dist/src/node/package-paths.js';
 import { root } from './shell.mjs';
 
+/** src/browser/left-out.ts says why an app needs none of these. */
+const LEFT_OUT = [
+  'tracker/repeats/repeats',
+  'tracker/hooks/native-backend',
+  'tracker/leaks/gc-watch',
+  'tracker/savings/savings-watch',
+  'core/savings/analysis',
+  'core/oom/analysis',
+].map((module) => path.join(root, 'src', `${module}.js`));
+
+const leaveOut = {
+  name: 'leave-out',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^\./ }, ({ resolveDir, path: module }) =>
+      LEFT_OUT.includes(path.join(resolveDir, module)) ? { path: path.join(root, 'src/browser/left-out.ts') } : null,
+    );
+  },
+};
+
 const { exports, unpkg } = JSON.parse(readFileSync(path.join(root, 'package.json'), 'utf8'));
 const banner = { js: '/*! tfjs-memlab, MIT. Includes @jridgewell/trace-mapping, MIT, (c) Justin Ridgewell. */' };
 
@@ -15,6 +34,6 @@ function bundle(entry, outfile, options) {
 
 await Promise.all([
   bundle('injected', INJECTED_SCRIPT, { format: 'iife' }),
-  bundle('index', exports['./browser'].default, { format: 'esm' }),
-  bundle('index', unpkg, { format: 'iife', globalName: 'tfjsMemlab' }),
+  bundle('index', exports['./browser'].default, { format: 'esm', plugins: [leaveOut] }),
+  bundle('index', unpkg, { format: 'iife', globalName: 'tfjsMemlab', plugins: [leaveOut] }),
 ]);

@@ -1,5 +1,4 @@
-import { renderSummary } from '../../reporters/summary/summary.js';
-import { printable } from '../core/printable.js';
+import { renderBriefSummary } from '../../reporters/summary/brief.js';
 import type { CaptureRecord } from '../core/records.js';
 import { ProfileReducer } from '../core/reducer.js';
 import { CaptureEncoder } from '../formats/capture-encoder.js';
@@ -10,7 +9,7 @@ import { PageSession } from './session.js';
 
 /** What a recording came to. It can be posted from a worker, and then has all but `download`. */
 export class PageResult {
-  /** The text that ends a run on the command line. */
+  /** The peak, what it was made of, and the verdict on leaks, in a few lines. */
   declare readonly summary: string;
   declare readonly steps: number;
   /** The tensors at their highest. */
@@ -34,6 +33,8 @@ export class PageResult {
 /** A browser may ask the user where to save a file before it reads it. */
 const DOWNLOAD_MS = 600_000;
 
+const RAN_OUT = 'An allocation failed, or the GPU was lost. `tfjs-memlab report` on the capture gives the post-mortem.';
+
 /** A session that the app has started itself. Its capture is kept in memory. */
 export class Recording {
   readonly session: PageSession;
@@ -41,6 +42,7 @@ export class Recording {
   readonly #reducer = new ProfileReducer();
   #capture = `${HEADER}\n`;
   #hasDevice = false;
+  #hasRunOut = false;
   #hasFailed = false;
 
   constructor() {
@@ -76,9 +78,9 @@ export class Recording {
     // With no end, what was cut short is never called clean.
     if (!this.#hasFailed) this.#add({ type: 'end', exitCode: null, signal: null, error: null });
     const profile = this.#reducer.profile();
-    const warnings = profile.warnings.map((warning) => `Warning: ${printable(warning)}\n`);
+    if (this.#hasRunOut) profile.warnings.unshift(RAN_OUT);
     return new PageResult({
-      summary: renderSummary(profile) + warnings.join(''),
+      summary: profile.recording ? renderBriefSummary(profile, profile.recording) : '',
       steps: profile.steps,
       peakBytes: session.tracker?.totals().peakBytes ?? 0,
       capture: this.#capture,
@@ -87,6 +89,7 @@ export class Recording {
 
   #add(record: CaptureRecord): void {
     this.#hasDevice ||= record.type === 'device';
+    this.#hasRunOut ||= record.type === 'oom';
     this.#capture += this.#encoder.encode(record);
     this.#reducer.add(record);
   }

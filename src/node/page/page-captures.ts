@@ -50,6 +50,11 @@ export class PageCaptures {
     this.#files = files;
   }
 
+  /** Before the first tensor, a warning can only say that a backend did not start. */
+  get hasOnlyWarnings(): boolean {
+    return this.#captures === 0 && this.#warnings.size > 0;
+  }
+
   begin(sender: Sender): void {
     const records = new PageRecords((name) => this.#files.resolve(name, sender.origin));
     this.#hasTfjs = true;

@@ -51,7 +51,7 @@ async function drive(browser: Browser, opening: Opening): Promise<RunEnd> {
   const { pageUrl, settings, captures, headed, durationMs, ending } = opening;
   const onEnd = (end: RunEnd | InputError): void => ending.abort(end);
   const onStall = (error: string | null): void => onEnd(error === null ? FINISHED : failedWith(error));
-  const stalls = headed || durationMs !== null ? null : new StallWatch(onStall);
+  const stalls = headed || durationMs !== null ? null : new StallWatch(onStall, () => captures.hasOnlyWarnings);
   const driver = new PageDriver(browser, {
     source: injectedSource(settings),
     captures,
@@ -67,6 +67,7 @@ async function drive(browser: Browser, opening: Opening): Promise<RunEnd> {
     await new Promise((resolve) => ending.signal.addEventListener('abort', resolve));
   }
   for (const timer of timers) clearTimeout(timer);
+  stalls?.stop();
   const end: RunEnd | InputError = ending.signal.reason;
   if (end instanceof InputError) throw end;
   await driver.stop(end);

@@ -1,36 +1,56 @@
+import { say } from '../say.js';
+
 /** Long enough for a page to fetch its scripts on a slow machine. */
 const STALL_MS = 10_000;
+/** The records of a page's last work come this long after it, at the most. */
+const LAST_RECORDS_MS = 2000;
+const HOW_TO_END = 'the page is idle. The run goes on until window.close(), --duration or Ctrl-C';
 
 /**
- * With no window and no `--duration`, a page that has nothing to profile would keep the run open for ever.
- * This calls `onStall` once a page has been quiet for a while without TF.js, or after an uncaught error.
+ * With no window and no `--duration`, a page that has nothing to profile would keep the run open for ever. This calls
+ * `onStall` once a page has been quiet for a while without TF.js, or after a failure. Of any other, it tells the user.
  */
 export class StallWatch {
   readonly #onStall: (error: string | null) => void;
+  readonly #cannotStart: () => boolean;
   #timer: NodeJS.Timeout | undefined;
   #hasEngine = false;
   #error: string | null = null;
+  #errorMs = 0;
+  #hasTold = false;
 
-  constructor(onStall: (error: string | null) => void) {
+  /** `cannotStart` says whether a backend has failed, and the page has made no tensor on another. */
+  constructor(onStall: (error: string | null) => void, cannotStart: () => boolean) {
+    this.#cannotStart = cannotStart;
     this.#onStall = onStall;
   }
 
-  /** The page has loaded something, or said something. */
+  /** The page has loaded something. */
   noteActivity(): void {
     clearTimeout(this.#timer);
-    if (this.#hasEngine && this.#error === null) return;
-    this.#timer = setTimeout(() => this.#onStall(this.#error), STALL_MS).unref();
+    this.#timer = setTimeout(() => this.#stalled(), STALL_MS).unref();
   }
 
   noteError(error: string): void {
     this.#error = error;
+    this.#errorMs = performance.now();
     this.noteActivity();
   }
 
   /** TF.js has loaded or has done some work, so an earlier error did not stop the page. */
   noteTfjs(): void {
     this.#hasEngine = true;
-    this.#error = null;
+    if (performance.now() - this.#errorMs > LAST_RECORDS_MS) this.#error = null;
     this.noteActivity();
+  }
+
+  stop(): void {
+    clearTimeout(this.#timer);
+  }
+
+  #stalled(): void {
+    if (!this.#hasEngine || this.#error !== null || this.#cannotStart()) this.#onStall(this.#error);
+    else if (!this.#hasTold) say(HOW_TO_END);
+    this.#hasTold = true;
   }
 }

@@ -17,8 +17,11 @@ export function hookGpuStart({ engine, host, patches }: HookParts): void {
   afterEach(patches, engine, 'initializeBackend', ({ success }: { success: unknown }, [name]: [string]) => {
     if (!Object.hasOwn(APIS, name)) return;
     const message = `The ${name} backend did not start: ${APIS[name]} is not available here.`;
+    // A start that a later one has overtaken also counts as no success.
+    const latestStart = (): unknown => Reflect.get(engine, 'pendingBackendInitId');
+    const start = latestStart();
     const warn = (hasStarted: unknown): void =>
-      patches.runSafely(() => void (hasStarted || host.emit({ type: 'warning', message })));
+      patches.runSafely(() => void (hasStarted || latestStart() !== start || host.emit({ type: 'warning', message })));
     if (success instanceof Promise) void success.then(warn);
     else warn(success);
   });
