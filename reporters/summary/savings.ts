@@ -30,6 +30,15 @@ function unused({ site, lastRead, tensors, peakAfterBytes }: Saving, at: string,
   return { finding, fix: `${parts}, and dispose it as soon as the next op has read it.` };
 }
 
+const MALLOC: Words = {
+  finding: 'Freed memory that malloc keeps from the system.',
+  fix: 'Start the program with MALLOC_MMAP_THRESHOLD_=65536 in its environment. Ops then take somewhat longer.',
+};
+const TEXTURE_POOL: Words = {
+  finding: 'Freed textures that the WebGL backend keeps for the next use of their shape.',
+  fix: "Call tf.env().set('WEBGL_DELETE_TEXTURE_THRESHOLD', 0) before the first op. Ops then take longer.",
+};
+
 const WORDS: Record<Saving['kind'], (saving: Saving, at: string, cwd: string | undefined) => Words> = {
   'save-memory': ({ peakAfterBytes }, at) => ({
     finding:
@@ -43,10 +52,7 @@ const WORDS: Record<Saving['kind'], (saving: Saving, at: string, cwd: string | u
     finding: `${formatCount(tensors ?? 0, 'result')} of ${at} pile up in one tf.tidy(), which frees none until it ends.`,
     fix: 'Give that line a tf.tidy() of its own, and dispose what it returns once it has been used or replaced.',
   }),
-  allocator: () => ({
-    finding: 'Freed memory that malloc keeps from the system.',
-    fix: 'Start the program with MALLOC_MMAP_THRESHOLD_=65536 in its environment. Ops then take somewhat longer.',
-  }),
+  allocator: ({ device }) => (device === undefined ? MALLOC : TEXTURE_POOL),
 };
 
 export function describeSavings(profile: Profile): DescribedSaving[] {

@@ -1,10 +1,12 @@
 import type { LeakReport } from '../leaks/report.js';
+import { METERS } from '../meters.js';
 import type { OutOfMemory } from '../oom/post-mortem.js';
 import { processMemoryOf } from '../process-memory.js';
 import type { Analysis, MeasuredProfile } from '../profile.js';
+import { gaugeOf } from '../reading.js';
 import type { CaptureRecord } from '../records.js';
 import { MIB } from '../units.js';
-import type { Saving, SavingsRecord } from './evidence.js';
+import { LEAST_SAVING_BYTES, type Saving, type SavingsRecord } from './evidence.js';
 
 /** A saving matters if it takes this share off the tensors' peak. */
 const LEAST_SHARE = 0.05;
@@ -18,6 +20,19 @@ function keptByMalloc({ recording }: MeasuredProfile): Saving[] {
   return [
     { kind: 'allocator', bytes: memory.keptBytes, peakAfterBytes: null, site: null, tensors: null, lastRead: null },
   ];
+}
+
+/** WebGL's pool can be turned off, and the GPU then holds only what is in use. WebGPU's cannot. */
+function keptByTexturePool({ recording: { devices, highest } }: MeasuredProfile): Saving[] {
+  return devices.flatMap(({ device, source }): Saving[] => {
+    const [peak, peakInUse] = [
+      gaugeOf(highest, device, 'peak') ?? 0,
+      gaugeOf(highest, device, 'peakInUse') ?? Infinity,
+    ];
+    const bytes = peak - peakInUse;
+    if (source !== METERS.webgl.name || bytes < Math.max(LEAST_SAVING_BYTES, LEAST_KEPT.share * peak)) return [];
+    return [{ kind: 'allocator', bytes, peakAfterBytes: null, site: null, tensors: null, lastRead: null, device }];
+  });
 }
 
 /** Ranks the ways to lower the peak, or to get past the failure where an allocation failed. */
@@ -49,7 +64,11 @@ export class SavingsAnalysis implements Analysis {
       (peakAfterBytes === null ? bytes : tensorBytes - peakAfterBytes) >= LEAST_SHARE * tensorBytes;
     // What malloc keeps, it can hand out again, so only a process that was killed for its size has lacked that.
     const ofMalloc = details?.failure ? [] : keptByMalloc(profile);
-    return [...savings.filter((saving) => matters(saving) && !isLeak(saving) && !isDoubtful(saving)), ...ofMalloc]
+    return [
+      ...savings.filter((saving) => matters(saving) && !isLeak(saving) && !isDoubtful(saving)),
+      ...ofMalloc,
+      ...keptByTexturePool(profile),
+    ]
       .sort((a, b) => b.bytes - a.bytes)
       .slice(0, MOST_SAVINGS);
   }

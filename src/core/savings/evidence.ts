@@ -17,6 +17,8 @@ export interface Saving {
   tensors: number | null;
   /** For `unused`: the line that read them last, where that is known. */
   lastRead: Site | null;
+  /** For `allocator`: the GPU whose texture pool keeps the memory. It is absent for malloc. */
+  device?: string;
 }
 
 /** A later one replaces it. Those of a failure and those of the peak are kept apart. */

@@ -41,6 +41,7 @@ export class GpuPool {
   readonly #bytes: Record<Use, number> = { kernel: 0, tensor: 0, earlier: 0, freedByKernel: 0, freedByTensor: 0 };
   #allocated = 0;
   #peak = 0;
+  #peakInUse = 0;
   /** What the blocks of tensors hold beyond the tensors' own bytes. */
   #padding = 0;
 
@@ -58,6 +59,7 @@ export class GpuPool {
     this.#allocated += bytes;
     this.#peak = Math.max(this.#peak, this.#allocated);
     this.#count(block, 1);
+    this.#noteUse();
     this.observer?.acquired(known ? null : size);
   }
 
@@ -66,6 +68,7 @@ export class GpuPool {
     const block = this.#blocks.get(resource);
     if (!block) return false;
     this.#change(block, 'kernel', null);
+    this.#noteUse();
     this.observer?.acquired(null);
     return true;
   }
@@ -104,12 +107,18 @@ export class GpuPool {
     const { device } = this;
     reading[`${device}/allocated`] = this.#allocated;
     reading[`${device}/peak`] = this.#peak;
+    reading[`${device}/peakInUse`] = this.#peakInUse;
     reading[`${device}/free`] = freedByKernel + freedByTensor;
     reading[`${device}/freedByKernels`] = freedByKernel;
     reading[`${device}/kernels`] = kernel;
     reading[`${device}/earlier`] = earlier;
     reading[`${device}/padding`] = this.#padding;
     reading[`${device}/programs`] = this.programs;
+  }
+
+  #noteUse(): void {
+    const { kernel, tensor, earlier } = this.#bytes;
+    this.#peakInUse = Math.max(this.#peakInUse, kernel + tensor + earlier);
   }
 
   #change(block: Block, use: Use, buffer: TensorBuffer | null): void {
