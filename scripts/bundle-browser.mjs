@@ -1,4 +1,5 @@
-// Bundles what runs in a page: `tfjs-memlab/browser` as a module and for a script tag, and the script that `run` injects.
+// Bundles what runs in a page: `tfjs-memlab/browser` as a module and for a script tag, the memory saver, and the script
+// that `run` injects. A file's name begins with the package's, by which its frames are left out of call stacks.
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { build } from 'esbuild';
@@ -29,11 +30,12 @@ const banner = { js: '/*! tfjs-memlab, MIT. Includes @jridgewell/trace-mapping, 
 
 function bundle(entry, outfile, options) {
   const common = { absWorkingDir: root, bundle: true, minify: true, target: 'es2022', banner };
-  return build({ ...common, entryPoints: [`src/browser/${entry}.ts`], outfile, ...options });
+  return build({ ...common, entryPoints: [`src/${entry}.ts`], outfile, ...options });
 }
 
 await Promise.all([
-  bundle('injected', INJECTED_SCRIPT, { format: 'iife' }),
-  bundle('index', exports['./browser'].default, { format: 'esm', plugins: [leaveOut] }),
-  bundle('index', unpkg, { format: 'iife', globalName: 'tfjsMemlab', plugins: [leaveOut] }),
+  bundle('browser/injected', INJECTED_SCRIPT, { format: 'iife' }),
+  bundle('browser/index', exports['./browser'].default, { format: 'esm', plugins: [leaveOut] }),
+  bundle('browser/index', unpkg, { format: 'iife', globalName: 'tfjsMemlab', plugins: [leaveOut] }),
+  bundle('saver/start', exports['./save-memory'].browser.default, { format: 'esm', banner: {} }),
 ]);
