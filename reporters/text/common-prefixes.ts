@@ -49,7 +49,11 @@ export function commonPrefixes(cells: readonly string[], room: number): CommonPr
   chosen.sort((a, b) => a.length - b.length);
 
   const abbreviated = (name: string, among: string[]): string => {
-    const at = among.findLastIndex((prefix) => name.startsWith(prefix) && /^[/\\.]?$/.test(name.charAt(prefix.length)));
+    // A name that is itself in the key keeps its last step, where a shorter prefix allows that.
+    const opening = among.findLastIndex(
+      (prefix) => name.startsWith(prefix) && /[/\\.]/.test(name.charAt(prefix.length)),
+    );
+    const at = opening < 0 ? among.indexOf(name) : opening;
     return at < 0 ? name : `[${at + 1}]${name.slice(among[at]?.length)}`;
   };
   return {
