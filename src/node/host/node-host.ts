@@ -6,7 +6,7 @@ import { nodeHeap } from './node-heap.js';
 import { NodeStacks } from './node-stacks.js';
 import { PromiseCallers } from './promise-callers.js';
 
-const TFJS_MAIN = /[\\/]@tensorflow[\\/]tfjs(?:-core|-layers|-converter)?[\\/]dist[\\/][^\\/]+$/;
+const TFJS_MAIN = /[\\/]@tensorflow[\\/]tfjs(?:-core|-layers|-converter|-node|-node-gpu)?[\\/]dist[\\/][^\\/]+$/;
 
 /** TF.js's packages are CommonJS, so they are in this cache however they were imported. */
 function loadedPackages(): object[] {

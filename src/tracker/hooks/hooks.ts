@@ -11,6 +11,7 @@ import { gradientNamer, hookGradients, type NameGradient } from './gradients.js'
 import { GraphHooks } from './graphs.js';
 import { LayerHooks } from './layers.js';
 import { hookLoops } from './loops.js';
+import { hookManifests } from './manifests.js';
 import { OptimizerHooks } from './optimizers.js';
 import type { HookParts } from './parts.js';
 import { hookSavedModels } from './saved-models.js';
@@ -45,6 +46,7 @@ export class Hooks {
     hookSaver(this.#parts);
     hookGradients(this.#parts, this.#nameGradient);
     hookGpuStart(this.#parts);
+    hookManifests(this.#parts);
     hookSavedModels(this.#parts);
     leaks.onCheck = strayBufferCheck(this.#parts);
     patches.onUndo(() => leaks.abort());

@@ -6,6 +6,7 @@ import { newPlace, type Place } from '../activity/state.js';
 import type { Leave } from '../activity/steps.js';
 import { hashText } from '../stacks/signatures.js';
 import type { DisposalHooks } from './disposals.js';
+import { layerPath } from './layer-path.js';
 import type { OptimizerHooks } from './optimizers.js';
 import type { HookParts } from './parts.js';
 import { hookTfjsLeaks } from './tfjs-leaks.js';
@@ -93,7 +94,7 @@ export class LayerHooks {
     if (!place) {
       // A subclass is found here, by the hooks on the class that it extends.
       this.hookClass(Object.getPrototypeOf(layer));
-      const path = parent === null ? String(layer.name) : `${parent}/${layer.name}`;
+      const path = layerPath(parent, String(layer.name));
       place = { ...newPlace(path), hash: hashText(path), isPlain: null, callsBack: true };
       this.#places.set(layer, place);
     }
