@@ -3,6 +3,8 @@
 import type { OomAnalysis as FullOomAnalysis } from '../core/oom/analysis.js';
 import type { SavingsAnalysis as FullSavingsAnalysis } from '../core/savings/analysis.js';
 import type { Listeners } from '../tracker/activity/listener.js';
+import type { MemorySampler as FullMemorySampler } from '../tracker/leaks/memory-sampler.js';
+import type { PassedSizes as FullPassedSizes } from '../tracker/oom/passed-sizes.js';
 import type { Repeats as FullRepeats } from '../tracker/repeats/repeats.js';
 import type { SavingsWatch as FullSavingsWatch } from '../tracker/savings/savings-watch.js';
 
@@ -13,14 +15,34 @@ type Surface<Class> = Omit<Class, keyof Listeners>;
 export class Repeats implements Surface<FullRepeats> {
   followedSteps = 0;
   tracked(): void {}
-  isBusy(): boolean {
-    return false;
-  }
+  isBusy = (): boolean => false;
 }
 
-/** A page has no native TensorFlow, and without the driver no collector to ask and no figure for its heap. */
+export const Replay = null;
+
+/** A page has no native TensorFlow. */
 export const nativeBackendHooks = (): null => null;
+export const hookSavedModels = (): void => {};
+export const GpuPlacement = null;
+
+/** Without the driver, a page has no collector to ask and no figure for its heap. */
 export const GcWatch = null;
+
+export class MemorySampler implements Surface<FullMemorySampler> {
+  notePoint(): void {}
+  noteDownload(): void {}
+  pollCollections(): void {}
+  sample(): void {}
+  isDue = (): boolean => false;
+  nativeBytes = (): number => 0;
+}
+
+/** This only tells a larger input from other causes of a failure. */
+export class PassedSizes implements Surface<FullPassedSizes> {
+  note(): void {}
+  isWorthNoting = (): boolean => false;
+  growthAt = (): null => null;
+}
 
 /** The ways to lower the peak are found only under `tfjs-memlab run`. */
 export class SavingsWatch implements Surface<FullSavingsWatch> {
@@ -29,15 +51,11 @@ export class SavingsWatch implements Surface<FullSavingsWatch> {
 
 export class SavingsAnalysis implements Surface<FullSavingsAnalysis> {
   observe(): void {}
-  result(): [] {
-    return [];
-  }
+  result = (): [] => [];
 }
 
 /** A failure is still recorded, and `report` explains it. */
 export class OomAnalysis implements Surface<FullOomAnalysis> {
   observe(): void {}
-  result(): null {
-    return null;
-  }
+  result = (): null => null;
 }
