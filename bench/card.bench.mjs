@@ -1,4 +1,5 @@
 // Holds plan's promise against the stand-in card, for each kind of model, work and pool. `npm test` sets the card up.
+// usage: node bench/card.bench.mjs [MODEL...]
 
 import { MODELS, stepsOf, tryPromise } from '../test/gpu/promises.js';
 import { onCard } from '../test/support/card.js';
@@ -6,8 +7,10 @@ import { onCard } from '../test/support/card.js';
 const POOLS_GIB = [1, 6, 22];
 const say = (runs) => (runs === null ? '-' : runs ? 'runs' : 'fails');
 
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(MODELS);
+
 if (onCard.skip) console.log(`Skipped: ${onCard.skip}`);
-for (const model of onCard.skip ? [] : Object.keys(MODELS)) {
+for (const model of onCard.skip ? [] : chosen) {
   for (const work of ['train', 'predict']) {
     const trials = await Promise.all(POOLS_GIB.map((pool) => tryPromise(stepsOf(model, work), 1024 * pool)));
     for (const [at, { batch, share, promised, withWorkspace, larger }] of trials.entries()) {

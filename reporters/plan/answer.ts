@@ -1,7 +1,7 @@
 // The first lines of a plan: the answer, and what it rests on.
 import { CATEGORIES } from '../../src/core/categories.js';
 import { focusOf } from '../../src/core/plan/make-plan.js';
-import type { Ceiling, Plan, PlanPoint } from '../../src/core/plan/plan.js';
+import type { Ceiling, Plan, PlanPoint, SaverPoint } from '../../src/core/plan/plan.js';
 import { describeSetting } from '../../src/core/plan/tracing.js';
 import { printable } from '../../src/core/printable.js';
 import { formatBytes, formatShare } from '../../src/core/units.js';
@@ -92,7 +92,19 @@ function whatIfLines(
   ].flat();
 }
 
+function saverLine(point: SaverPoint): string {
+  const peak = `the tensors would peak at ${formatBytes(point.peakBytes)}`;
+  return point.fits
+    ? `With --save-memory, ${describeSetting(point)} would fit: ${peak}.`
+    : `Even with --save-memory, ${describeSetting(point)} would not fit: ${peak}.`;
+}
+
 export function renderAnswer(plan: Plan, focus: PlanPoint): string {
-  const details = [...whatIfLines(plan, focus), ...marginLines(plan, focus), ...deviceLines(plan)];
+  const details = [
+    ...whatIfLines(plan, focus),
+    ...plan.withSaver.map(saverLine),
+    ...marginLines(plan, focus),
+    ...deviceLines(plan),
+  ];
   return `${headline(plan, focus)}\n${details.map((line) => `  ${line}\n`).join('')}`;
 }

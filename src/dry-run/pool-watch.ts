@@ -35,6 +35,11 @@ export class PoolWatch implements Listener {
     this.#frees.delete(buffer);
   }
 
+  firstStepBegan(): void {
+    this.#gpu.endSetUp();
+    this.#cpu.endSetUp();
+  }
+
   backendStarted(backend: Backend): void {
     if (!isNativeBackend(backend) || !(backend.binding instanceof ShapeBinding)) return;
     const scaled = (blocks: number[]): number[] => blocks.map((bytes) => Math.ceil(bytes * this.#scale));

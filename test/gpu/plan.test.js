@@ -7,6 +7,7 @@ import { stepsOf, tryPromise } from './promises.js';
 const CASES = {
   'wide convolutions in 6 GiB': [(batch) => ['wide-convolutions.cjs', String(batch)], 6056],
   "a U-Net's training in 22 GiB": [stepsOf('unet', 'train'), 22_528],
+  'the same with the saver': [stepsOf('unet', 'train'), 22_528, { savesMemory: true }],
   'inference with attention in 6 GiB': [stepsOf('attention', 'predict'), 6144],
   "a CNN's inference in a pool that grows": [
     stepsOf('cnn', 'predict'),

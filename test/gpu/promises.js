@@ -8,7 +8,7 @@ const SKIP_FILLING = fileURLToPath(new URL('skip-filling.cjs', import.meta.url))
 export const MODELS = {
   cnn: ['cnn', '128', '32'],
   unet: ['unet', '256', '16'],
-  lstm: ['lstm', '12', '256'],
+  lstm: ['lstm', '12', '64'],
   attention: ['attention', '512', '64'],
 };
 
@@ -21,7 +21,8 @@ export function stepsOf(model, work) {
  * Plans a script for a pool, and runs it on the card: at the promised batch, with all of the workspace that the plan
  * allows, and at 1.6 times that batch. `wordsAt` gives the script and its arguments for a batch.
  */
-export async function tryPromise(wordsAt, poolMib, { planArgs = [], nodeArgs = [], env = {} } = {}) {
+export async function tryPromise(wordsAt, poolMib, { savesMemory = false, env = {} } = {}) {
+  const [planArgs, nodeArgs] = savesMemory ? [['--save-memory'], ['--import', 'tfjs-memlab/save-memory']] : [[], []];
   const dir = cardProject();
   const planned = await cliOnCard(
     ['plan', '--format', 'json', '--memory', `${poolMib}MiB`, ...planArgs, ...wordsAt('{batch}')],

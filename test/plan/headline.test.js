@@ -61,6 +61,15 @@ test('the loss and the input pipeline are among what holds the most, and the pla
   );
 });
 
+test('where a listed batch does not fit, the plan says whether it would with the saver', () => {
+  const args = ['--memory', '1GiB', '--batch', '2,8,64,128', 'plan/steps.cjs', 'unet', 'train', '{batch}', '256', '16'];
+  const { stdout } = cli(['plan', ...args], { cwd: fixtures });
+  assert.match(
+    stdout,
+    /: 2\n {2}With --save-memory, batch 8 would fit: .*\n {2}Even with --save-memory, batch 64 would not fit: .*\n {2}At batch 2/,
+  );
+});
+
 test('a model that Keras 3 saved is refused for that reason, and so are a card with a pool, and too small a card', () => {
   const input = { class_name: 'InputLayer', config: { batch_shape: [null, 8], dtype: 'float32', name: 'input' } };
   const model_config = { class_name: 'Sequential', config: { name: 'model', layers: [input] } };

@@ -1,7 +1,8 @@
 import { formatBytes } from '../units.js';
 import { fitsIn, marginOf } from './margin.js';
-import type { Device, Plan, PlanPoint, SizePlan } from './plan.js';
+import type { Device, Plan, PlanPoint, SaverPoint, SizePlan } from './plan.js';
 import { type Planning, type PlanRequest, traceAll } from './tracing.js';
+import { traceWithSaver } from './with-saver.js';
 
 /** A float32 tensor of 2^31 elements. */
 const INT32_FLOAT_BYTES = 2 ** 33;
@@ -59,8 +60,11 @@ export function* makePlan(request: PlanRequest): Planning<Plan> {
   const searched = request.sizes === 'search' ? 'size' : request.batches === 'search' ? 'batch' : null;
   const everywhere = Math.min(...sizes.map(({ largestBatch }) => largestBatch ?? 0)) || null;
   const { backend = 'unknown', device = 'cpu' } = traces[0] ?? {};
-  const answers = sizes.map(({ size }) => points.indexOf(focusOf(points.filter((point) => point.size === size))));
-  const shown = searched === 'size' ? [points.indexOf(focus)] : answers;
+  const withSaver: SaverPoint[] = [];
+  const groups =
+    searched === 'size' ? [points] : sizes.map(({ size }) => points.filter((point) => point.size === size));
+  for (const group of groups) withSaver.push(...(yield* traceWithSaver(group, request)));
+  const shown = groups.map((group) => points.indexOf(focusOf(group)));
   return {
     memoryBytes,
     cardBytes,
@@ -71,6 +75,7 @@ export function* makePlan(request: PlanRequest): Planning<Plan> {
     peakBytes: focus.peakBytes,
     points,
     sizes,
+    withSaver,
     whatIfs,
     estimate: whatIfs.precision === 'mixed',
     backend,

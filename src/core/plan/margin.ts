@@ -19,7 +19,8 @@ const SMALL_BLOCK = 0.01;
 
 /** The share of the pool that the blocks can fill, in the order in which they come and go. */
 function usableShare(use: PoolUse, poolBytes: number): number {
-  if (use.peakBytes < WORTH_A_REPLAY * poolBytes || use.largestFreedBytes < SMALL_BLOCK * use.peakBytes) return 1;
+  const hasLargeBlock = use.blocks.some((bytes) => bytes >= SMALL_BLOCK * use.peakBytes);
+  if (use.peakBytes < WORTH_A_REPLAY * poolBytes || !hasLargeBlock) return 1;
   for (let share = REPLAY.from; share <= REPLAY.to; share += REPLAY.step) {
     if (!wouldRun(use, share * poolBytes, poolBytes, WORKSPACE_SHARE * poolBytes)) return share - REPLAY_SLACK;
   }

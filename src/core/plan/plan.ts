@@ -71,6 +71,12 @@ export interface Setting {
   size: number | null;
 }
 
+/** One dry run to make. */
+export interface TraceOrder extends Setting {
+  /** With the memory saver, though the plan is without it. */
+  withSaver?: true;
+}
+
 export interface Share {
   name: string;
   bytes: number;
@@ -111,6 +117,12 @@ export interface PlanPoint extends Omit<Trace, 'warnings' | 'backend' | 'device'
   fits: boolean | null;
 }
 
+/** A setting that does not fit, traced again with the memory saver. */
+export interface SaverPoint extends Setting {
+  peakBytes: number;
+  fits: boolean;
+}
+
 /** The answer for one value of the second placeholder. */
 export interface SizePlan {
   size: number | null;
@@ -131,6 +143,7 @@ export interface Plan extends Target {
   peakBytes: number;
   points: PlanPoint[];
   sizes: SizePlan[];
+  withSaver: SaverPoint[];
   whatIfs: WhatIfs;
   /** The figures are not those of anything that TF.js can run. */
   estimate: boolean;

@@ -6,7 +6,7 @@ export interface PoolUse {
   grows: boolean;
   /** The tensors and the running kernel's scratch space, at their highest together. */
   peakBytes: number;
-  /** The largest block that was freed, and so left a hole. Data that stays for the whole run leaves none. */
+  /** The largest block that the steps took and freed, and so left a hole. */
   largestFreedBytes: number;
   /** The most scratch space of one kernel. */
   scratchBytes: number;
@@ -18,10 +18,21 @@ export interface PoolUse {
 export const WORKSPACE = 0;
 /** Steps repeat, so more blocks than this would show little more. */
 const MAX_LISTED = 200_000;
+/** An orthogonal initializer alone takes this many, and would leave no room in the list for the steps. */
+const MAX_LISTED_IN_SET_UP = 10_000;
+
+interface Block {
+  bytes: number;
+  /** Its place among those that were taken. */
+  number: number;
+  /** Counts towards `largestFreedBytes`. */
+  leavesHole: boolean;
+}
 
 /** Writes a PoolUse. */
 export class PoolLog {
   readonly use: PoolUse;
+  readonly #live = new Set<Block>();
   #bytes = 0;
   #taken = 0;
 
@@ -32,15 +43,30 @@ export class PoolLog {
   /** Returns a function that frees the block. */
   take(bytes: number): () => void {
     const { use } = this;
-    const number = this.#taken++;
+    const block = { bytes, number: this.#taken++, leavesHole: true };
+    this.#live.add(block);
     this.#bytes += bytes;
     use.peakBytes = Math.max(use.peakBytes, this.#bytes);
     this.#list(bytes);
     return () => {
+      this.#live.delete(block);
       this.#bytes -= bytes;
-      use.largestFreedBytes = Math.max(use.largestFreedBytes, bytes);
-      this.#list(~number);
+      if (block.leavesHole) use.largestFreedBytes = Math.max(use.largestFreedBytes, bytes);
+      this.#list(~block.number);
     };
+  }
+
+  /** The first step begins. A dataset that was made before it is large, but is not what splits the pool in a step. */
+  endSetUp(): void {
+    this.use.largestFreedBytes = 0;
+    for (const block of this.#live) block.leavesHole = false;
+    if (this.use.blocks.length <= MAX_LISTED_IN_SET_UP) return;
+    this.use.blocks = [];
+    this.#taken = 0;
+    for (const block of this.#live) {
+      block.number = this.#taken++;
+      this.#list(block.bytes);
+    }
   }
 
   /** A kernel runs. Its results are taken again as they become tensors, and land in the same places. */

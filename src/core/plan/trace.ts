@@ -23,7 +23,7 @@ function largest(shares: Iterable<[string, number]>): Share[] {
 }
 
 /** What the profile of one dry run comes to. */
-export function traceOf(setting: Setting, profile: Profile, allFacts: TraceFacts, target: Target): Trace {
+export function traceOf({ batch, size }: Setting, profile: Profile, allFacts: TraceFacts, target: Target): Trace {
   const { isGpuPackage, pools, ...facts } = allFacts;
   const peak = snapshotLabelled(profile, 'peak');
   if (!peak) throw new InputError('the dry run made no tensor');
@@ -42,7 +42,8 @@ export function traceOf(setting: Setting, profile: Profile, allFacts: TraceFacts
   // A plan for a card must also hold where it is rehearsed, on the CPU.
   const uses = hasPool ? [...new Set([pools[device], pools.cpu])] : [];
   return {
-    ...setting,
+    batch,
+    size,
     ...facts,
     ...needsOf(uses, totalOf(categories), target.memoryBytes),
     peakBytes: totalOf(categories),

@@ -2,7 +2,7 @@
 import { InputError } from '../input-error.js';
 import { formatCount } from '../units.js';
 import { fitsIn } from './margin.js';
-import type { Ceiling, Setting, Target, Trace, WhatIfs } from './plan.js';
+import type { Ceiling, Setting, Target, Trace, TraceOrder, WhatIfs } from './plan.js';
 import { type Found, hasFailed, type Outcome, searchLargest } from './search.js';
 
 export interface PlanRequest extends Target {
@@ -15,7 +15,7 @@ export interface PlanRequest extends Target {
 }
 
 /** Yields each setting to trace and takes its outcome, so that a script and a live model can both drive it. */
-export type Planning<Result> = Generator<Setting, Result, Outcome>;
+export type Planning<Result> = Generator<TraceOrder, Result, Outcome>;
 
 export function describeSetting({ batch, size }: Setting): string {
   return [batch === null ? [] : `batch ${batch}`, size === null ? [] : `size ${size}`].flat().join(' and ');

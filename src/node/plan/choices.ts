@@ -1,8 +1,9 @@
 // Checks the choices that the command line and the API share.
 import { InputError } from '../../core/input-error.js';
 import { poolOfCard } from '../../core/plan/card.js';
-import { OPTIMIZERS, type OptimizerName, type Target } from '../../core/plan/plan.js';
+import { OPTIMIZERS, type OptimizerName, type Target, type TraceOrder, type WhatIfs } from '../../core/plan/plan.js';
 import { parseSize } from '../../core/units.js';
+import { DEFAULT_RECOMPUTE } from '../../saver/save-memory.js';
 
 export function countOf(value: unknown, what: string): number {
   const count = typeof value === 'string' && /^\s*\d+\s*$/.test(value) ? Number(value) : value;
@@ -24,6 +25,10 @@ export function targetOf({ memory, card }: { memory?: string | number; card?: st
   const memoryBytes = memory === undefined ? null : parseSize(String(memory));
   if (memoryBytes === 0) throw new InputError('the memory must be more than 0');
   return { memoryBytes, cardBytes: null };
+}
+
+export function whatIfsOf(whatIfs: WhatIfs, { withSaver }: TraceOrder): WhatIfs {
+  return withSaver ? { ...whatIfs, recompute: DEFAULT_RECOMPUTE } : whatIfs;
 }
 
 export function optimizerNamed(name: string): OptimizerName {

@@ -2,12 +2,18 @@
 import { copyFileSync, existsSync } from 'node:fs';
 import path from 'node:path';
 import { focusOf } from '../../core/plan/make-plan.js';
-import type { Plan, Setting } from '../../core/plan/plan.js';
+import type { Plan, TraceOrder } from '../../core/plan/plan.js';
 import { CAPTURE_FILE, HTML_FILE, newRun, TEXT_FILE } from '../output/run-folder.js';
 import type { RunSettings } from '../settings.js';
 
-export function newDryRun(outputDir: string, { batch, size }: Setting): RunSettings {
-  const name = [batch === null ? [] : `batch-${batch}`, size === null ? [] : `size-${size}`].flat().join('-');
+export function newDryRun(outputDir: string, { batch, size, withSaver }: TraceOrder): RunSettings {
+  const name = [
+    batch === null ? [] : `batch-${batch}`,
+    size === null ? [] : `size-${size}`,
+    withSaver ? 'save-memory' : [],
+  ]
+    .flat()
+    .join('-');
   return { ...newRun(path.join(outputDir, name || 'as-written'), undefined), printsSummary: false, planned: true };
 }
 

@@ -1,5 +1,5 @@
 import { InputError, messageOf } from '../../core/input-error.js';
-import type { OptimizerName, Setting, Target, Trace, WhatIfs } from '../../core/plan/plan.js';
+import type { OptimizerName, Setting, Target, Trace, TraceOrder, WhatIfs } from '../../core/plan/plan.js';
 import type { Outcome } from '../../core/plan/search.js';
 import { traceOf } from '../../core/plan/trace.js';
 import type { Profile } from '../../core/profile.js';
@@ -17,6 +17,7 @@ import type { Engine } from '../../tfjs/types.js';
 import { activeSession } from '../active-session.js';
 import { startScopedTracker } from '../measure/scoped-tracker.js';
 import { RunOutput } from '../output/run-output.js';
+import { whatIfsOf } from './choices.js';
 import { newDryRun } from './kept-runs.js';
 
 export interface ModelJob {
@@ -41,8 +42,9 @@ function inMemory(): Pick<RunOutput, 'add'> & { finish(): { profile: Profile } }
   return { add: (record) => reducer.add(record), finish: () => ({ profile: reducer.profile() }) };
 }
 
-function traceIn(engine: Engine, job: ModelJob, setting: Setting): Trace {
-  const { model, inputsAt, training, whatIfs, target, outputDir } = job;
+function traceIn(engine: Engine, job: ModelJob, setting: TraceOrder): Trace {
+  const { model, inputsAt, training, target, outputDir } = job;
+  const whatIfs = whatIfsOf(job.whatIfs, setting);
   const touched = [model, Object(training?.optimizer)];
   const inputs = inputsAt(setting);
   const outputs = training ? inSandbox(engine, touched, () => outputShapes(engine, model, inputs)) : [];
@@ -84,7 +86,7 @@ function traceIn(engine: Engine, job: ModelJob, setting: Setting): Trace {
 }
 
 /** Traces a live model at one setting, and leaves it as it was. */
-export function traceModel(job: ModelJob, setting: Setting): Outcome {
+export function traceModel(job: ModelJob, setting: TraceOrder): Outcome {
   const engine = currentEngine();
   if (!engine) throw new Error('plan needs TF.js to be loaded first');
   const resume = activeSession()?.pause();

@@ -2,7 +2,7 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { InputError } from '../../core/input-error.js';
-import type { ScriptNotes, Setting, Target, Trace, WhatIfs } from '../../core/plan/plan.js';
+import type { ScriptNotes, Setting, Target, Trace, TraceOrder, WhatIfs } from '../../core/plan/plan.js';
 import type { Outcome } from '../../core/plan/search.js';
 import { traceOf } from '../../core/plan/trace.js';
 import { type Profile, snapshotLabelled } from '../../core/profile.js';
@@ -12,6 +12,7 @@ import type { ScriptRequest } from '../../dry-run/script-watch.js';
 import { openProfile } from '../input/open-profile.js';
 import type { Program } from '../launch/launch.js';
 import { captureFolders } from '../output/run-folder.js';
+import { whatIfsOf } from './choices.js';
 import { newDryRun } from './kept-runs.js';
 import { runDry } from './run-dry.js';
 import { notesFile } from './script-protocol.js';
@@ -80,7 +81,7 @@ export class ScriptTracer {
     this.#outputDir = outputDir;
   }
 
-  async trace(setting: Setting): Promise<Outcome> {
+  async trace(setting: TraceOrder): Promise<Outcome> {
     const scratch = mkdtempSync(path.join(tmpdir(), 'tfjs-memlab-plan-'));
     try {
       return await this.#traceIn(scratch, setting);
@@ -89,10 +90,11 @@ export class ScriptTracer {
     }
   }
 
-  async #traceIn(scratch: string, setting: Setting): Promise<Outcome> {
+  async #traceIn(scratch: string, setting: TraceOrder): Promise<Outcome> {
     const settings = newDryRun(this.#outputDir ?? scratch, setting);
     const log = path.join(scratch, 'stderr');
-    const end = await runDry(fillIn(this.#program, setting), settings, this.#request, scratch, log);
+    const request = { ...this.#request, whatIfs: whatIfsOf(this.#request.whatIfs, setting) };
+    const end = await runDry(fillIn(this.#program, setting), settings, request, scratch, log);
     if (end.signal && INTERRUPTS.includes(end.signal)) throw new Interrupted(end.signal);
 
     const files = readdirSync(scratch)
