@@ -13,6 +13,7 @@ const LEFT_OUT = [
   'tracker/repeats/replay',
   'tracker/hooks/native-backend',
   'tracker/hooks/saved-models',
+  'tracker/hooks/finalizers',
   'tracker/buffers/gpu-placement',
   'tracker/leaks/memory-sampler',
   'tracker/oom/passed-sizes',

@@ -27,6 +27,7 @@ export const GpuPlacement = null;
 
 /** Without the driver, a page has no collector to ask and no figure for its heap. */
 export const GcWatch = null;
+export const hookFinalizers = (): void => {};
 
 export class MemorySampler implements Surface<FullMemorySampler> {
   notePoint(): void {}

@@ -160,7 +160,7 @@ export class LeakAnalysis implements Analysis {
       const key = this.#keys.of(stack);
       const kinds = byKey.get(key)?.kinds ?? new Map();
       const live = tensorsOf(kinds);
-      if (live <= 0) continue;
+      if (live <= 0 && !facts.backlog) continue;
       // One more occasion matters only where there are few.
       const hasFirstPass =
         (facts.count?.highs ?? Infinity) < FEW_HIGHS && lone.some((other) => isSameCall(other, stack));

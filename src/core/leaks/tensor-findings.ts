@@ -106,7 +106,7 @@ function findingOf(group: [FlaggedCall, ...FlaggedCall[]], run: RunState): LeakF
   const alike = group.filter(({ judgement, cause }) => judgement === chief.judgement && cause !== chief.cause);
   const site = siteOf(chief.stack);
   const causeSite = siteOf(chief.causeStack);
-  const isInferred = [...kinds.keys()].every(({ inferred }) => inferred);
+  const isInferred = kinds.size > 0 && [...kinds.keys()].every(({ inferred }) => inferred);
   return {
     verdict: chief.judgement === 'leak' ? 'leak' : 'suspect',
     doubt: chief.judgement === 'leak' ? null : chief.judgement,

@@ -1,6 +1,7 @@
 import type { Progress } from '../../core/leaks/evidence.js';
 import type { Heap, IsCollected, TrackerHost } from '../host.js';
 import type { Ledger } from '../ledger/ledger.js';
+import { rawStack } from '../stacks/stack-reader.js';
 import { type MemorySampler, SAMPLE_SPACING } from './memory-sampler.js';
 import type { WatchedCall } from './watched-call.js';
 import type { WatchedCalls } from './watched-calls.js';
@@ -12,6 +13,8 @@ interface Parts {
 
 /** Forced collections may take this long, and then half of the time that the program itself has had. */
 const FREE_COLLECTING_MS = 2000;
+/** Fewer live tensors than this are no backlog, whatever frees them. */
+const LEAST_BACKLOG = 64;
 
 /** Learns from the garbage collector which tensors are lost. */
 export class GcWatch {
@@ -25,6 +28,8 @@ export class GcWatch {
   readonly #startMs: number;
   /** Shows that the program's own work has brought about a full collection. */
   #canary: { token: WeakRef<object>; clock: number } | null = null;
+  /** The calls for which it is known whether a finalizer frees their tensors. */
+  readonly #released = new WeakSet<WatchedCall>();
   #spentMs = 0;
   #nextHeapSampleAt = 4;
 
@@ -52,6 +57,13 @@ export class GcWatch {
       call.age >= 1.6 * call.roundsAtCollection &&
       call.isClimbing
     );
+  }
+
+  /** One of a call's tensors is being disposed. V8 runs finalizers from a function of its own, which the stack shows. */
+  noteRelease(call: WatchedCall): void {
+    if (call.live < LEAST_BACKLOG || this.#released.has(call)) return;
+    this.#released.add(call);
+    if (String(rawStack().at(-1)).includes('cleanupSome')) call.traits.add('finalized');
   }
 
   /** Lets the program's own collections take lost tensors, in a loop that never yields too. */

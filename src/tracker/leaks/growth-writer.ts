@@ -77,7 +77,7 @@ export class GrowthWriter {
   #factsOf(call: WatchedCall, isWanted: boolean, depthOfScope: (id: number) => number | undefined): CallFacts | null {
     const { origins, nonTensors, engine } = this.#parts;
     const sample = call.sample();
-    const isGrowing = call.isGrowing || call.isLosing(sample);
+    const isGrowing = call.mayBeGrowing || call.isLosing(sample);
     const backlog = call.traits.has('finalized') ? Math.max(call.earlierHigh, call.count.highest) : 0;
     const isBacklogLarge =
       backlog >= LARGE_BACKLOG.tensors &&

@@ -170,9 +170,11 @@ export class LeakWatch implements Listener {
   dying({ trace }: Entry, isAssign: boolean): void {
     if (trace === null || isAssign) return;
     if (trace instanceof WatchedCall) {
+      this.#gc?.noteRelease(trace);
       trace.release();
     } else if (trace instanceof SampledTensor && trace.round !== 0) {
       trace.call.sampled.delete(trace);
+      this.#gc?.noteRelease(trace.call);
       trace.call.release();
     }
   }

@@ -4,8 +4,8 @@ import type { Entry, TensorBuffer } from '../ledger/entries.js';
 import type { Call, KnownStack } from '../stacks/stack-table.js';
 import { HighWaterMarks } from './high-water-marks.js';
 
-/** Fewer new highs than these say nothing. A loop's first pass may have a stack of its own, and add one. */
-const LEAST_COUNT_HIGHS = 3;
+/** Fewer new highs than these say nothing. */
+const LEAST_COUNT_HIGHS = 4;
 const LEAST_SIZE_HIGHS = 8;
 /** The losses that show a leak even where the count stays under an earlier high. */
 const LEAST_LOSSES_UNDER_A_HIGH = 5;
@@ -121,8 +121,16 @@ export class WatchedCall {
 
   /** Whether its count has outgrown all that it ever cleared. */
   get isGrowing(): boolean {
-    const hasHighs = this.count.highs >= LEAST_COUNT_HIGHS || this.isAbandoning;
-    return hasHighs && this.isClimbing && this.live > 3 * this.earlierHigh;
+    return this.count.highs >= LEAST_COUNT_HIGHS && this.#isOutgrowing;
+  }
+
+  /** A loop's first pass may have a stack of its own, and so one high may be missing here. */
+  get mayBeGrowing(): boolean {
+    return (this.count.highs >= LEAST_COUNT_HIGHS - 1 || this.isAbandoning) && this.#isOutgrowing;
+  }
+
+  get #isOutgrowing(): boolean {
+    return this.isClimbing && this.live > 3 * this.earlierHigh;
   }
 
   get isSwelling(): boolean {
