@@ -18,7 +18,7 @@ export function renderSaverLine(profile: Profile): string {
   const kept =
     unsavedPeakBytes < NOTABLE_FALL * keptBytes
       ? 'The memory saver did not lower the peak.'
-      : `The memory saver kept at most ${formatBytes(keptBytes)} of tensors, in place of about ${formatBytes(unsavedPeakBytes)}.`;
+      : `The memory saver kept at most ${formatBytes(keptBytes)} of tensors, in place of ${formatBytes(unsavedPeakBytes)} or more.`;
   const spent =
     repeatedKernels === 0
       ? 'It ran no kernel twice.'

@@ -16,14 +16,19 @@ export interface MemorySaver {
 }
 
 /** Starts the thread's one saver, now or when TF.js loads. Where it runs already, this only changes the given options. */
-export function saveMemory({ recompute }: SaveMemoryOptions = {}): MemorySaver {
+export function saveMemory(options: SaveMemoryOptions = {}): MemorySaver {
+  return startSaver(options, []);
+}
+
+/** `packages` are the exports of those of TF.js's packages that have loaded, where the platform can tell. */
+export function startSaver({ recompute }: SaveMemoryOptions, packages: object[]): MemorySaver {
   if (recompute !== undefined && !(typeof recompute === 'number' && recompute >= 0 && recompute <= 1)) {
     throw new InputError(`recompute must be a share from 0 to 1, such as 0.1 for 10%, and is ${String(recompute)}`);
   }
   const stopWaiting = whenEngineLoads((engine) => {
     const { saver } = deferralOf(engine);
     if (saver) saver.recompute = recompute ?? saver.recompute;
-    else if (isSupportedEngine(engine)) new Saver(engine, recompute ?? DEFAULT_RECOMPUTE);
+    else if (isSupportedEngine(engine)) new Saver(engine, recompute ?? DEFAULT_RECOMPUTE, packages);
     else console.warn('tfjs-memlab: this version of TF.js is too old for the memory saver, so it runs without.');
   });
   return {

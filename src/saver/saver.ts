@@ -35,7 +35,7 @@ export class Saver implements RunningSaver {
   readonly #savers = new WeakMap<Store, BackendSaver>();
   #latest: BackendSaver | null = null;
 
-  constructor(given: Engine, recompute: number) {
+  constructor(given: Engine, recompute: number, packages: object[]) {
     const engine = given as SavingEngine;
     const hook = this.#hook;
     const savers = { latest: () => this.#latest, current: () => this.#current() };
@@ -46,7 +46,7 @@ export class Saver implements RunningSaver {
     this.#deferral = deferralOf(engine);
     this.#deferral.saver = this;
     hookEngine(engine, windows, savers, hook);
-    this.#undo.push(...hookOptimizers(engine, windows, hook));
+    this.#undo.push(...hookOptimizers(engine, packages, windows, hook));
     const { kernels, gradients } = registries();
     replaceEntries<Kernel>(kernels, hook, (kernel) => ({
       ...kernel,

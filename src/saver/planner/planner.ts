@@ -5,6 +5,8 @@ import { type Problem, type Schedule, scheduleOf } from './schedule.js';
 /** A lower peak than this is not worth any work. */
 const MIN_LOWERED_PEAK = 2 * MIB;
 const MAX_KEPT_PLANS = 16;
+/** Of all their signatures together, which is some 16 MiB. The latest plan is kept whatever its size. */
+const MAX_KEPT_NUMBERS = 2e6;
 
 function signatureOf({ tasks, bytes, isKept }: Problem, extraCost: number): number[] {
   const signature = [extraCost, tasks.length];
@@ -18,7 +20,7 @@ function signatureOf({ tasks, bytes, isKept }: Problem, extraCost: number): numb
 
 /** Schedules runs. A training's steps pose the same problem again and again, so it keeps its latest answers. */
 export class Planner {
-  readonly #plans: { signature: number[]; order: number[] }[] = [];
+  #plans: { signature: number[]; order: number[] }[] = [];
 
   schedule(problem: Problem, extraCost: number): Schedule {
     const plain = scheduleOf(problem, [...problem.tasks.keys()]);
@@ -29,7 +31,12 @@ export class Planner {
     );
     if (known) return scheduleOf(problem, known.order);
     const schedule = withRecomputation(problem, plain, extraCost);
-    if (this.#plans.unshift({ signature, order: schedule.order }) > MAX_KEPT_PLANS) this.#plans.pop();
+    this.#plans.unshift({ signature, order: schedule.order });
+    let numbers = 0;
+    this.#plans = this.#plans.filter((plan, at) => {
+      numbers += plan.signature.length;
+      return at === 0 || (at < MAX_KEPT_PLANS && numbers <= MAX_KEPT_NUMBERS);
+    });
     return schedule;
   }
 }

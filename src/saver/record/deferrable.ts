@@ -84,22 +84,31 @@ const batchNorm: Check = (inputs, attrs, output) => {
 const splitsWhole: Check = ([{ shape }], { numOrSizeSplits: parts, axis }) =>
   typeof parts === 'number' || numbersIn(parts).reduce((sum, size) => sum + size, 0) === shape.at(Number(axis));
 
+const gather: Check = ([x, indices], { axis, batchDims = 0 }) => {
+  const batch = x.shape.slice(0, Number(batchDims));
+  const isAligned = batch.length === batchDims && isSameShape(batch, indices.shape.slice(0, batch.length));
+  const hasAxis = Number(axis) in x.shape && Number(axis) >= batch.length;
+  return x.dtype === 'float32' && indices.dtype === 'int32' && isAligned && hasAxis;
+};
+
 const padsEveryAxis: Check = ([{ shape }], { paddings }) => numbersIn(paddings).length === 2 * shape.length;
 
 const CHECKS: Readonly<Record<string, Check>> = {
   ...each('Abs Ceil Floor Round Sign Neg Reciprocal Square Sqrt Rsqrt Exp Expm1 Log Log1p Erf', floats),
   ...each('Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh IsNan IsInf IsFinite', floats),
   ...each('Relu Relu6 LeakyRelu Elu EluGrad Selu Sigmoid Softplus Step ClipByValue LRN LRNGrad', floats),
-  ...each('RealDiv Pow SquaredDifference Atan2 AddN', floats),
+  ...each('RealDiv Mod Pow SquaredDifference Atan2 AddN', floats),
   Prelu: all(floats, stretched),
   FusedBatchNorm: all(floats, batchNorm),
   ...each('Add Sub Multiply Maximum Minimum Equal NotEqual Less LessEqual Greater GreaterEqual', numbers),
   ...each('LogicalAnd LogicalOr LogicalNot', typed('bool')),
-  ...each('ZerosLike OnesLike', numbers),
+  ...each('ZerosLike OnesLike', anyType),
   Pack: all(numbers, sameShapes, oneAxis('axis', 1)),
   Unpack: all(numbers, oneAxis('axis')),
-  ...each('Sum Mean Prod Min', all(floats, axes('axis'))),
-  ...each('Cumsum ArgMax ArgMin', all(floats, oneAxis('axis'))),
+  ...each('Prod Min', all(floats, axes('axis'))),
+  Sum: all(numbers, axes('axis')),
+  Mean: all(anyType, axes('axis')),
+  ...each('Cumsum Cumprod ArgMax ArgMin', all(floats, oneAxis('axis'))),
   Max: all(floats, axes('reductionIndices')),
   ...each('All Any', all(typed('bool'), axes('axis'))),
   Softmax: all(floats, ([{ shape }], { dim }) => shape.length > 0 && dim === shape.length - 1),
@@ -133,8 +142,7 @@ const CHECKS: Readonly<Record<string, Check>> = {
     condition.dtype === 'bool' &&
     sides.every(({ dtype, shape }) => dtype === 'float32' && isSameShape(shape, condition.shape)),
   OneHot: all(typed('int32'), (_inputs, { dtype = 'int32' }) => dtype === 'int32'),
-  GatherV2: ([x, indices], { axis, batchDims }) =>
-    x.dtype === 'float32' && indices.dtype === 'int32' && !batchDims && Number(axis) in x.shape,
+  GatherV2: gather,
   UnsortedSegmentSum: ([x, ids]) =>
     x.dtype === 'float32' && ids.dtype === 'int32' && isSameShape(ids.shape, x.shape.slice(0, 1)),
 };
