@@ -72,6 +72,16 @@ for (const name of ['sgd', 'momentum', 'adam', 'rmsprop']) {
   );
 }
 
+test('the very first update is undone too, where the saver starts after the optimizer was made', native, async () => {
+  await outcomeOf(async () => {
+    const { step, state } = training('sgd');
+    const { result: kernels } = await saving(() => failingAt(0, training('sgd').step));
+    const before = state();
+    await saving(() => assert.throws(() => failingAt(kernels, step), { message: OOM }));
+    assert.deepEqual(state(), before);
+  }).then(({ result }) => assert.doesNotMatch(String(result), /^throws/));
+});
+
 test('an update too large to keep its old values has passed its peak when it lets them go', native, async () => {
   const { result } = await saving(() =>
     outcomeOf(() => {

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { layerCases, opCases } from '../dry-run/op-cases.js';
-import { assertSame, BACKENDS, seeded, tf } from './twice.js';
+import { assertAllSame, BACKENDS, seeded, tf } from './twice.js';
 
 const LARGE = 4096;
 /** These differ between two plain runs: one draws numbers, and the other's gradient adds to memory that is not cleared. */
@@ -10,8 +10,8 @@ const UNREPEATABLE = { tensorflow: ['multinomial'], wasm: ['conv3d', 'conv3dTran
 
 /** A small tensor that is cut from a large one, and so is deferred along with all that reads it. */
 function pending(shape, low = -2, high = 2, dtype = 'float32', seed = 1) {
-  const large = tf.randomUniform([LARGE], low, high, dtype, seed).mul(tf.scalar(1, dtype));
-  return large.slice(0, tf.util.sizeFromShape(shape)).reshape(shape);
+  const ones = tf.fill([LARGE], 1).slice(0, tf.util.sizeFromShape(shape)).reshape(shape).cast(dtype);
+  return ones.mul(tf.randomUniform(shape, low, high, dtype, seed));
 }
 
 /** An error must come inside the `tidy`, from the op's own line. */
@@ -111,9 +111,29 @@ function oddCalls() {
   ];
 }
 
+/** Metrics and masks do these. */
+function countingCalls() {
+  const [flags, counts] = [() => x(4, 4).greater(0), () => x(4, 4).mul(9).toInt()];
+  return [
+    ...['mean', 'sum', 'zerosLike', 'onesLike', 'transpose'].flatMap((op) => [
+      () => tf[op](flags()),
+      () => tf[op](counts()),
+    ]),
+    ...['add', 'sub', 'mul', 'maximum', 'minimum', 'equal', 'less'].map(
+      (op) => () => tf[op](counts(), counts().reverse()),
+    ),
+    () => [flags().mean(1), counts().sum(0), flags().toInt(), flags().tile([2, 1]), tf.concat([flags(), flags()])],
+  ];
+}
+
 function fusedCalls() {
   return ['linear', 'relu', 'relu6', 'elu', 'sigmoid', 'leakyrelu', 'prelu', 'unknown'].flatMap((activation) => {
-    const fusion = (size) => ({ bias: x(size), activation, preluActivationWeights: x(size), leakyreluAlpha: 0.3 });
+    const fusion = (size) => ({
+      bias: x(size),
+      activation,
+      preluActivationWeights: activation === 'prelu' ? x(size) : undefined,
+      leakyreluAlpha: 0.3,
+    });
     const window = () => ({ x: image(), filter: filter(), strides: 1, pad: 'same' });
     return [
       () => tf.fused.matMul({ a: x(3, 4), b: x(4, 5), ...fusion(5) }),
@@ -141,16 +161,15 @@ for (const [backend, options] of BACKENDS) {
       ...[11, 77_777].flatMap((seed) => cases.map((name) => [name, () => casesOf(seed)[name]()])),
       // The wasm kernels check little, and answer a bad call with whatever lay in their memory.
       ...(backend === 'wasm' ? [] : oddCalls()).map((call, at) => [`odd call ${at}: ${call}`, call]),
+      ...countingCalls().map((call, at) => [`counting call ${at}`, call]),
       ...fusedCalls().map((call, at) => [`fused call ${at}`, call]),
       ...layerCases(tf)
         .filter(([name]) => !UNREPEATABLE[backend].includes(name))
         .map(([name, make, shape]) => [name, () => trainLayer(make, shape)]),
     ];
-    let deferring = 0;
-    for (const [name, call] of calls) {
-      const { deferred } = await assertSame(caughtInside(call), name);
-      if (deferred > 2) deferring++;
-    }
+    const outcomes = await assertAllSame(calls.map(([name, call]) => [name, caughtInside(call)]));
+    // One input takes three.
+    const deferring = outcomes.filter(({ deferred }) => deferred > 3).length;
     assert.ok(deferring > 0.75 * calls.length, `${deferring} of ${calls.length} calls deferred kernels of their own`);
   });
 }

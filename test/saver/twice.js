@@ -1,7 +1,7 @@
 // Runs the same work without the memory saver and with it.
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
-import { saveMemory } from '../../dist/src/saver/save-memory.js';
+import { saveMemory } from '../../dist/src/node/save-memory.js';
 import { deferralOf } from '../../dist/src/tfjs/deferral.js';
 import { native } from '../support/programs.js';
 import { loadTf, requireFixture } from '../support/tracking.js';
@@ -66,6 +66,8 @@ export async function outcomeOf(work) {
   const { random } = Math;
   const int = seeded(1);
   Math.random = () => int(0, 2 ** 30) / (2 ** 30 + 1);
+  // A bad call can leave TF.js's count of bytes at NaN.
+  tf.engine().state.numBytes ||= 0;
   const before = liveCounts();
   tf.engine().startScope();
   try {
@@ -78,6 +80,22 @@ export async function outcomeOf(work) {
     tf.engine().endScope();
     tf.disposeVariables();
   }
+}
+
+/** As `assertSame`, for many works by their names under one saver. Each gets its result and its deferred kernels. */
+export async function assertAllSame(works) {
+  const plain = [];
+  for (const [, work] of works) plain.push(await outcomeOf(work));
+  const { result } = await saving(async (seen) => {
+    const outcomes = [];
+    for (const [name, work] of works) {
+      const [before, expected] = [seen.deferred, plain[outcomes.length]];
+      assert.deepEqual({ name, ...(await outcomeOf(work)) }, { name, ...expected });
+      outcomes.push({ name, result: expected.result, deferred: seen.deferred - before });
+    }
+    return outcomes;
+  });
+  return result;
 }
 
 /** Holds the two outcomes equal, and gives what the saver did. */
