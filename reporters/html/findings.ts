@@ -1,5 +1,4 @@
 // The boxes that say what went wrong in a run, each with its evidence and its fix.
-
 import { paceOf } from '../../src/core/leaks/pace.js';
 import type { LeakFinding } from '../../src/core/leaks/report.js';
 import { LEAST_ITERATIONS } from '../../src/core/leaks/verdict.js';
@@ -7,6 +6,7 @@ import { cwdOf, type Profile } from '../../src/core/profile.js';
 import { formatCount } from '../../src/core/units.js';
 import { runningVerdict } from '../../src/core/watch/running-verdict.js';
 import { adviceFor } from '../leaks/advice.js';
+import { describeDisposedUse } from '../leaks/disposed-uses.js';
 import { factsOf } from '../leaks/text.js';
 import { describePace, describePlace, describeVerdict } from '../leaks/wording.js';
 import { type Account, describeOutOfMemory } from '../summary/out-of-memory.js';
@@ -75,7 +75,7 @@ function findingList(blocks: Content[]): Content {
   const unlisted = blocks.length - MAX_FINDINGS;
   return html`${blocks.slice(0, OPEN_FINDINGS)}
 ${folded.length > 0 && html`<details><summary>${folded.length} more</summary>${folded}</details>`}
-${unlisted > 0 && html`<p class="note help">And ${unlisted} smaller, which <span class="code">leaks --format json</span> lists.</p>`}`;
+${unlisted > 0 && html`<p class="note help">And ${unlisted} more, which <span class="code">leaks --format json</span> lists.</p>`}`;
 }
 
 function leakBox(profile: Profile): Content {
@@ -101,6 +101,17 @@ function runningLeakBox(profile: Profile): Content {
 ${findingList(blocks)}${blocks.length > 0 && notes.map((note) => html`<p class="note help">${prose(note)}</p>`)}</div>`;
 }
 
+function disposedUsesBox(profile: Profile): Content {
+  const blocks = (profile.leaks?.disposedUses ?? []).map((use) => {
+    const { facts: plain, hadMarks } = unmarked(use);
+    const { heading, facts } = describeDisposedUse(plain, cwdOf(profile));
+    return html`<div class="finding"><h3>${heading.replace(/^u/, 'U')}</h3>${factList(facts)}
+${hadMarks && html`<p class="note help">A line here is inferred. ${INFERRED_KEY}</p>`}</div>`;
+  });
+  if (blocks.length === 0) return null;
+  return html`<div class="callout alarm" id="disposed-uses"><h2>This run uses what it has disposed</h2>${findingList(blocks)}</div>`;
+}
+
 export function renderFindings(profile: Profile, isRunning: boolean): Content {
-  return [outOfMemoryBox(profile), isRunning ? runningLeakBox(profile) : leakBox(profile)];
+  return [outOfMemoryBox(profile), disposedUsesBox(profile), isRunning ? runningLeakBox(profile) : leakBox(profile)];
 }

@@ -20,6 +20,17 @@ export interface RunAxis {
 
 const LOOK: uPlot.Axis = { grid: { show: false }, size: 30, gap: 7, space: 70 };
 const WHOLE_TICKS = Array.from({ length: 12 }, (_, power) => [1, 2, 5].map((times) => times * 10 ** power)).flat();
+/** In seconds, and round in the unit that they are printed in. */
+const TIME_TICKS = [
+  ...[0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30],
+  ...[1, 2, 5, 10, 30, 60, 120, 360, 720].map((minutes) => minutes * 60),
+  ...WHOLE_TICKS.map((days) => days * 86_400),
+];
+
+function timeLabels(_plot: uPlot, ticks: number[], _axis: number, _space: number, apart: number): string[] {
+  const [unit, length] = Object.entries({ d: 86_400, h: 3600, min: 60 }).find(([, own]) => apart >= own) ?? ['s', 1];
+  return ticks.map((seconds) => `${seconds / length} ${unit}`);
+}
 
 /** A sample is placed between two steps. It is drawn only if it is higher than the next step, or at the end than the last. */
 export function byStep(timeline: PagePoint[]): RunAxis {
@@ -42,7 +53,7 @@ export function byTime(timeline: PagePoint[]): RunAxis {
   return {
     placed,
     margin: ((placed.at(-1)?.x ?? 0) - (placed[0]?.x ?? 0)) / 500 || 0.5,
-    xAxis: axis({ ...LOOK, values: (_plot, ticks) => ticks.map((seconds) => `${seconds} s`) }),
+    xAxis: axis({ ...LOOK, incrs: TIME_TICKS, values: timeLabels }),
   };
 }
 

@@ -14,7 +14,7 @@ interface Column {
 
 /** A long path may wrap after each of its parts. */
 function breakable(path: string): Child[] {
-  return path.split(/(?<=\/)/).flatMap((part) => [part, element('wbr')]);
+  return path.split(/(?<=\/)/).flatMap((part) => (part.endsWith('/') ? [part, element('wbr')] : part));
 }
 
 const FIRST_ROWS = 20;

@@ -65,7 +65,14 @@ export function compareTimes(a: PagePoint, b: PagePoint): number {
   return a.step - b.step || a.timeMs - b.timeMs;
 }
 
+/** `12.22 s`, `00:41:07`, `20 d 08:00:00`. */
+function elapsed(ms: number): string {
+  if (ms < 600_000) return `${(ms / 1000).toFixed(2)} s`;
+  const days = Math.floor(ms / 86_400_000);
+  return `${days > 0 ? `${days} d ` : ''}${new Date(ms % 86_400_000).toISOString().slice(11, 19)}`;
+}
+
 export function pointName({ kind, step, timeMs, failedStep }: PagePoint): string {
   if (failedStep) return `in step ${failedStep}, which ran out of memory`;
-  return kind === 'sample' ? `${(timeMs / 1000).toFixed(2)} s into the run` : `step ${step}`;
+  return kind === 'sample' ? `${elapsed(timeMs)} into the run` : `step ${step}`;
 }

@@ -223,6 +223,12 @@ test('by time, hovering reads the point that is drawn there', inBrowser, async (
   for (const place of [0.15, 0.85]) assert.match(await readOutAt(page, place), /^Step 2: 2\.00 MiB/);
 });
 
+test('a use after dispose has a box of its own', () => {
+  const program = `const tf = require('@tensorflow/tfjs'); const x = tf.ones([2]); x.dispose();\nx.dataSync();`;
+  const html = readFileSync(path.join(profileSource(program).out, 'memprofile.html'), 'utf8');
+  assert.match(html, /id="disposed-uses">.*?Use after dispose at program\.cjs:2/);
+});
+
 function longNamedRun(size) {
   const run = new MadeUpRun({ script: `/project/${'deep/'.repeat(12)}train.js` });
   const layer = 'StatefulPartitionedCall/sequential/MobilenetV2/expanded_conv_16/depthwise/BatchNorm/FusedBatchNormV3';
