@@ -24,6 +24,25 @@ function figuresOf(moment: Moment): [name: string, value: number][] {
   return [[TENSORS, totalOf(peak)], [ALLOCATED, maxAllocatedOf(moment) ?? 0], ...gauges];
 }
 
+/** For a record that a later one of its type and subject replaces. Null for any other. */
+function subjectOf(record: CaptureRecord): string | null {
+  switch (record.type) {
+    case 'anatomy':
+    case 'saver':
+      return '';
+    case 'savings':
+      return record.atFailure ? null : '';
+    case 'pool':
+      return record.device;
+    case 'buildup':
+      return `${record.cause} ${record.stack}`;
+    case 'disposed-use':
+      return [record.made, record.disposed, record.used, record.isMadeInferred].join();
+    default:
+      return null;
+  }
+}
+
 /** Leaves out the moments that are not `kept`, and sums the changes and the counts between those that are. */
 function pruned(records: Of<'changes' | 'skip' | Moment['type']>[], kept: ReadonlySet<Moment>): typeof records {
   const result: typeof records = [];
@@ -110,22 +129,8 @@ export class CaptureThinner {
       case 'growth':
         this.#growth = this.#growth ? mergedGrowth(this.#growth, record) : record;
         break;
-      case 'anatomy':
-      case 'saver':
-        this.#latest.set(record.type, record);
-        break;
-      case 'savings':
-        this.#latest.set(`savings ${record.atFailure}`, record);
-        this.#isUrgent ||= record.atFailure;
-        break;
-      case 'pool':
-        this.#latest.set(`pool ${record.device}`, record);
-        break;
       default:
-        // Any other record is rare, and may depend on all that came before it.
-        this.#writeBatch();
-        this.#define(this.#undefinedKinds.keys());
-        this.#write(record);
+        this.#addOther(record);
     }
   }
 
@@ -134,6 +139,18 @@ export class CaptureThinner {
     if (!this.#isUrgent && nowMs - this.#writtenMs < BATCH_MS) return;
     this.#writtenMs = nowMs;
     this.#writeBatch();
+  }
+
+  #addOther(record: CaptureRecord): void {
+    const subject = subjectOf(record);
+    if (subject !== null) {
+      this.#latest.set(`${record.type} ${subject}`, record);
+      return;
+    }
+    // Any other record is rare, and may depend on all that came before it.
+    this.#writeBatch();
+    this.#define(this.#undefinedKinds.keys());
+    this.#write(record);
   }
 
   #weigh(moment: Moment): void {

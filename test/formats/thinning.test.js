@@ -72,9 +72,11 @@ test('wherever thinning starts and its batches end, the peaks, the snapshots and
       const input = tf.ones([step === 777 ? 20000 : 1 + ((step * 7) % 50), 4]);
       model.predict(input);
       input.dispose();
+      try { input.dataSync(); } catch {}
     }`);
   const whole = replay(records);
   assert.equal(whole.profile.leaks.findings[0].tensors, 1500);
+  assert.equal(whole.profile.leaks.disposedUses[0].count, 1500);
   const starts = fc.integer({ min: 0, max: records.length });
   fc.assert(
     fc.property(starts, fc.constantFrom(1, 30, 1000), (thinFrom, msEach) => {
