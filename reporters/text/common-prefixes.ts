@@ -49,11 +49,12 @@ export function commonPrefixes(cells: readonly string[], room: number): CommonPr
   chosen.sort((a, b) => a.length - b.length);
 
   const abbreviated = (name: string, among: string[]): string => {
-    // A name that is itself in the key keeps its last step, where a shorter prefix allows that.
+    // A name that is itself in the key keeps its last steps, where a shorter prefix leaves only a few.
     const opening = among.findLastIndex(
       (prefix) => name.startsWith(prefix) && /[/\\.]/.test(name.charAt(prefix.length)),
     );
-    const at = opening < 0 ? among.indexOf(name) : opening;
+    const isRestLong = name.length - (among[opening]?.length ?? 0) > room / 2;
+    const at = among.includes(name) && (opening < 0 || isRestLong) ? among.indexOf(name) : opening;
     return at < 0 ? name : `[${at + 1}]${name.slice(among[at]?.length)}`;
   };
   return {

@@ -5,7 +5,7 @@ import type { LayerFigures, LayerView } from '../../src/core/views/by-layer.js';
 import { drawnRows, fitTable, type TableLayout, type Width } from '../text/fit.js';
 import { paragraphs, shareCell, sizeCell, titleLine } from './shared.js';
 
-/** `need` ranks a column: where the terminal is narrow, the least needed go. */
+/** `need` ranks a column, mostly by its bytes: where the terminal is narrow, the least needed go. */
 type Column = [heading: string, cell: (figures: LayerFigures) => string, need: number];
 
 /** The groups must fit on the first screen, so only the largest are listed. */
@@ -15,7 +15,7 @@ function columnsOf({ total, forwardStep }: LayerView): Column[] {
   const size = (heading: string, field: Exclude<keyof LayerFigures, 'share'>, isShown = true): Column[] =>
     isShown ? [[heading, (figures) => sizeCell(figures[field]), total[field] ?? 1]] : [];
   return [
-    ...size('Parameters', 'parameterBytes'),
+    ['Parameters', ({ parameterBytes }) => sizeCell(parameterBytes), total.parameterBytes > 0 ? total.bytes : 0],
     ...size('Gradients', 'gradientBytes'),
     ...size('Slots', 'slotBytes'),
     ...size('Saved', 'savedBytes'),
