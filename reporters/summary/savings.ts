@@ -16,10 +16,16 @@ type Words = Pick<DescribedSaving, 'finding' | 'fix'>;
 /** The summary and the page show this many. The JSON has the rest. */
 const MOST_SHOWN = 4;
 
-function unused({ site, lastRead, tensors, peakAfterBytes }: Saving, at: string, cwd: string | undefined): Words {
+function unused(
+  { site, lastRead, tensors, peakAfterBytes, wasVariables }: Saving,
+  at: string,
+  cwd: string | undefined,
+): Words {
   const isOne = tensors === 1;
   const finding = `${formatCount(tensors ?? 0, 'tensor')} from ${at}, ${peakAfterBytes === null ? 'not read since, and not' : 'never read again and never'} disposed.`;
   const each = isOne ? 'it' : 'each';
+  if (wasVariables)
+    return { finding, fix: `Dispose ${each} as soon as its variable has taken it: a variable holds its value itself.` };
   if (!lastRead) return { finding, fix: `Dispose ${each} as soon as you are done with it, or do not make it.` };
   if (lastRead.file !== site?.file || lastRead.line !== site.line) {
     return { finding, fix: `Dispose ${each} after its last use, at ${formatSite(lastRead, cwd)}.` };

@@ -16,6 +16,7 @@ export const savingsSchema = v.object({
       site: optionalLine,
       tensors: v.nullable(count),
       lastRead: optionalLine,
+      wasVariables: v.exactOptional(v.literal(true)),
     }),
   ),
 });

@@ -40,7 +40,9 @@ function savedPeakOf(batch: KernelBatch): number {
     return { inputs, outputs, cost };
   });
   const extraCost = batch.type === 'update' ? 0 : DEFAULT_RECOMPUTE * tasks.reduce((sum, { cost }) => sum + cost, 0);
-  return batch.baseBytes + new Planner().schedule({ tasks, bytes, isKept }, extraCost).peakBytes;
+  // An update keeps the old weights until it has shown that the rest will fit, with its largest buffer to spare.
+  const spareBytes = batch.type === 'update' ? bytes.reduce((a, b) => Math.max(a, b), 0) : 0;
+  return batch.baseBytes + spareBytes + new Planner().schedule({ tasks, bytes, isKept }, extraCost).peakBytes;
 }
 
 /** Null where the saver is on already, or does nothing on the backend in use. */

@@ -12,13 +12,22 @@ import { LEAST_SAVING_BYTES, type Saving, type SavingsRecord } from './evidence.
 const LEAST_SHARE = 0.05;
 /** RSS differs by tens of MiB from run to run, and malloc always keeps some, so it takes more for this one to matter. */
 const LEAST_KEPT = { share: 0.25, bytes: 64 * MIB };
+/** About this much of what malloc keeps is in small blocks, which the fix leaves as they are. */
+const SMALL_BLOCKS_BYTES = 10 * MIB;
 const MOST_SAVINGS = 8;
 
 function keptByMalloc({ recording }: MeasuredProfile): Saving[] {
   const memory = processMemoryOf(recording);
   if (!memory || memory.keptBytes < Math.max(LEAST_KEPT.bytes, LEAST_KEPT.share * memory.peakRssBytes)) return [];
   return [
-    { kind: 'allocator', bytes: memory.keptBytes, peakAfterBytes: null, site: null, tensors: null, lastRead: null },
+    {
+      kind: 'allocator',
+      bytes: memory.keptBytes - SMALL_BLOCKS_BYTES,
+      peakAfterBytes: null,
+      site: null,
+      tensors: null,
+      lastRead: null,
+    },
   ];
 }
 

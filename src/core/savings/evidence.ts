@@ -17,6 +17,8 @@ export interface Saving {
   tensors: number | null;
   /** For `unused`: the line that read them last, where that is known. */
   lastRead: Site | null;
+  /** For `unused`: each was a variable's value, until the variable was given another. */
+  wasVariables?: true;
   /** For `allocator`: the GPU whose texture pool keeps the memory. It is absent for malloc. */
   device?: string;
 }

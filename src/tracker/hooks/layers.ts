@@ -1,9 +1,11 @@
+import type { Site } from '../../core/source-lines.js';
 import { isRootPrototype, rootPrototypeOf } from '../../tfjs/field-traps.js';
 import type { AfterCall } from '../../tfjs/patches.js';
 import { isTensor, type Layer, type LayerWeight } from '../../tfjs/types.js';
 import type { Routine } from '../activity/routines.js';
 import { newPlace, type Place } from '../activity/state.js';
 import type { Leave } from '../activity/steps.js';
+import { siteOf } from '../stacks/line-site.js';
 import { hashText } from '../stacks/signatures.js';
 import type { DisposalHooks } from './disposals.js';
 import { layerPath } from './layer-path.js';
@@ -28,6 +30,7 @@ export class LayerHooks {
   readonly #optimizers: OptimizerHooks;
   readonly #hooked = new WeakSet<object>();
   readonly #places = new WeakMap<Layer, LayerPlace>();
+  readonly #addedAt = new WeakMap<Layer, Site | null>();
   readonly #namedModels = new WeakSet<Layer>();
   /** By method. These may run in every step, and so go through the feed. */
   readonly #stepHooks: Record<string, Hook>;
@@ -95,7 +98,7 @@ export class LayerHooks {
       // A subclass is found here, by the hooks on the class that it extends.
       this.hookClass(Object.getPrototypeOf(layer));
       const path = layerPath(parent, String(layer.name));
-      place = { ...newPlace(path), hash: hashText(path), isPlain: null, callsBack: true };
+      place = { ...newPlace(path, this.#addedAt.get(layer)), hash: hashText(path), isPlain: null, callsBack: true };
       this.#places.set(layer, place);
     }
     return place;
@@ -107,6 +110,7 @@ export class LayerHooks {
     const outer = { place: state.place, layer: this.#running };
     const isFirstSymbolic = !hasData && !this.#isInSymbolicApply;
     if (isFirstSymbolic) nonTensors.noteSymbolicApply(layer);
+    if (isFirstSymbolic && !this.#addedAt.has(layer)) this.#addedAt.set(layer, siteOf(origins.read().stack));
     this.#isInSymbolicApply ||= isFirstSymbolic;
     const isModel = layer.layers !== undefined;
     // A model that is applied to symbols is becoming part of another, and its name goes before its layers' from now on.

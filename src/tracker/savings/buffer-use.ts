@@ -12,6 +12,10 @@ export class BufferUse {
   usedAt: number;
   usedBy: KnownStack | undefined;
   bytesAtUse = 0;
+  /** Tells a loop's passes apart: one op, or one backward pass, may make many buffers. */
+  pass: number;
+  /** A variable had it, and has since been given another. */
+  wasReplaced = false;
   isDead = false;
   /** The ops that have read it, and whether the last of them made a buffer at least as large. */
   reads = 0;
@@ -26,6 +30,7 @@ export class BufferUse {
     this.origin = origin;
     this.bornAt = now;
     this.usedAt = now;
+    this.pass = now;
     this.earlierPeakBytes = earlierPeakBytes;
   }
 

@@ -12,7 +12,7 @@ function pilesIn(uses: readonly BufferUse[]): Map<LineTotals, BufferUse[]> {
   const piles = groupedBy(uses, ({ origin }) => origin.stack.line);
   for (const [line, pile] of piles) {
     const calls = bytesOf(pile) < LEAST_SAVING_BYTES ? [] : [...groupedBy(pile, ({ origin }) => origin.stack).values()];
-    if (!calls.some(({ length }) => length >= LEAST_PASSES)) piles.delete(line);
+    if (!calls.some((made) => new Set(made.map(({ pass }) => pass)).size >= LEAST_PASSES)) piles.delete(line);
   }
   return piles;
 }

@@ -66,6 +66,7 @@ export class SavingsWatch implements Listener {
     if (addedBytes === 0) return;
     const { engine, state } = this.#parts;
     const use = new BufferUse(buffer.bytes, origin, this.#now, this.#peak.bytes);
+    if (state.phase === 'backward') use.pass = this.#backwardFrom;
     buffer.use = use;
     this.#madeBytes += use.bytes;
     this.#touched.push(use);
@@ -93,8 +94,9 @@ export class SavingsWatch implements Listener {
     this.atRest();
   }
 
-  dying(entry: Entry): void {
+  dying(entry: Entry, isAssign: boolean): void {
     const use = useOf(entry.buffer);
+    if (use && isAssign) use.wasReplaced = true;
     if (!use || entry.buffer.first !== entry.buffer.last) return;
     use.isDead = true;
     const { phase, op } = this.#parts.state;

@@ -14,7 +14,9 @@ export function unusedAmong(live: readonly BufferUse[], peak: High, hasFinished:
   );
   const isUnused = (use: BufferUse): boolean =>
     // Until the end, any but a step on the way to another tensor may be a loop's input, or a test set yet to be read.
-    use.usedAt < peak.at && (hasFinished || (use.reads === 1 && use.wasConverted)) && !callsInUse.has(use.origin.stack);
+    use.usedAt < peak.at &&
+    (hasFinished || use.wasReplaced || (use.reads === 1 && use.wasConverted)) &&
+    !callsInUse.has(use.origin.stack);
   return [...groupedBy(live.filter(isUnused), ({ origin }) => origin.stack.line)].map(([{ file, line }, uses]) => {
     const last = uses.reduce((a, b) => (b.usedAt > a.usedAt ? b : a));
     const earlierPeakBytes = uses.reduce((least, use) => Math.min(least, use.earlierPeakBytes), Infinity);
@@ -24,6 +26,7 @@ export function unusedAmong(live: readonly BufferUse[], peak: High, hasFinished:
       peakAfterBytes: Math.max(earlierPeakBytes, highWithout(uses, peak)),
       site: { file, line },
       tensors: uses.length,
+      ...(uses.every(({ wasReplaced }) => wasReplaced) && { wasVariables: true }),
       lastRead: last.wasRead ? siteOf(last.usedBy) : null,
     };
   });
