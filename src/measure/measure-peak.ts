@@ -1,3 +1,5 @@
+import { deferralOf } from '../tfjs/deferral.js';
+import { currentEngine } from '../tfjs/engine-watch.js';
 import { afterWork, type Platform, startScopedTrackerOn } from './scoped-tracker.js';
 
 export interface PeakMeasurement<Value> {
@@ -13,9 +15,19 @@ export function measurePeakOn<Value>(
   platform: Platform,
   work: () => Value | PromiseLike<Value>,
 ): PeakMeasurement<Value> | Promise<PeakMeasurement<Value>> {
+  // Inside a tidy, the memory saver would run the kernels before and after this call together, when the tidy ends.
+  const runWaiting = (): void => {
+    const engine = currentEngine();
+    if (engine) deferralOf(engine).saver?.runWaiting();
+  };
+  runWaiting();
   const { tracker, stop } = startScopedTrackerOn(platform, 'measurePeak', false, () => {});
   const finish = (result: Value): PeakMeasurement<Value> => {
-    stop();
+    try {
+      runWaiting();
+    } finally {
+      stop();
+    }
     const { highestRise, risenBytes } = tracker.totals();
     return { result, peakBytes: highestRise, retainedBytes: risenBytes };
   };

@@ -70,6 +70,10 @@ export class Saver implements RunningSaver {
     return this.#latest ? this.#latest.parts.record.sparedBytes - this.#latest.runner.assignments.bytes : 0;
   }
 
+  runWaiting(): void {
+    if (this.hasPending) this.#windows.run();
+  }
+
   stop(): void {
     try {
       this.#windows.leaveBackend();

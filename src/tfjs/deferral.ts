@@ -42,6 +42,7 @@ export interface RunningSaver {
   readonly hasPending: boolean;
   /** About how much more the program would hold now without the saver. */
   readonly sparedBytes: number;
+  runWaiting(): void;
   stop(): void;
 }
 

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { renderSummary } from '../../dist/reporters/summary/summary.js';
+import { measurePeak } from '../../dist/src/index.js';
 import { native } from '../support/programs.js';
 import { rowNamed, track } from '../support/tracking.js';
 import { saving, tf } from './twice.js';
@@ -134,6 +135,15 @@ test('a prediction inside a tidy is one step, with its peak', async () => {
     steps.map(({ peak }) => peak.activation),
     Array(3).fill(2 * ACTIVATION_BYTES),
   );
+});
+
+test('measurePeak inside a tidy measures its own work, and no other', async () => {
+  const measure = () =>
+    tf.tidy(() => {
+      const x = tf.fill([ROWS, WIDTH], 0.5).exp();
+      return measurePeak(() => tf.tidy(() => x.neg().tanh().exp())).peakBytes;
+    });
+  assert.equal((await saving(() => inScope('wasm', measure))).result, 2 * ACTIVATION_BYTES);
 });
 
 test('the post-mortem names the op, the layer and the line of the kernel that failed late', native, async () => {
