@@ -30,12 +30,21 @@ export function poolReader(device: string, pool: Pool, hostLimitBytes = Infinity
 /** Ops run on the first GPU, so it holds the tensors. Arrays are uploaded to the last, which keeps a copy of each. */
 export function gpuPoolReader(pool: Pool, at: number, count: number, copies: GpuCopies | undefined): GaugeReader {
   const read = poolReader(`gpu:${at}`, pool);
-  const gauge = `gpu:${at}/copies`;
+  const name = (gauge: string): string => `gpu:${at}/${gauge}`;
+  const [copied, padding, allocated, requested] = [
+    name('copies'),
+    name('padding'),
+    name('allocated'),
+    name('requested'),
+  ];
   return (reading, depth, heldBytes) => {
     const { ofHostBytes = 0, uploadedBytes = 0 } = copies ?? {};
     const copiedBytes = at === 0 ? ofHostBytes : at === count - 1 ? uploadedBytes : 0;
-    reading[gauge] = copiedBytes;
-    return read(reading, depth, copiedBytes + (at === 0 ? heldBytes : 0));
+    reading[copied] = copiedBytes;
+    const untilMs = read(reading, depth, copiedBytes + (at === 0 ? heldBytes : 0));
+    // In a pool of one block, the same tensors land in other holes in each step, so an earlier padding does not hold.
+    reading[padding] = Math.max(0, (reading[allocated] ?? 0) - (reading[requested] ?? 0));
+    return untilMs;
   };
 }
 

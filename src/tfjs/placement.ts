@@ -1,6 +1,6 @@
 // Which ops work in the host's memory though TensorFlow has a GPU. It follows the kernels that TensorFlow registers,
 // and test/gpu/kernels.test.js holds it against the allocator.
-import type { NativeOpAttr } from './types.js';
+import type { NativeOpAttr, TensorInfo } from './types.js';
 
 /** As numbered in TensorFlow's C API. */
 const TF_INT32 = 3;
@@ -15,11 +15,32 @@ const INT32_ON_GPU = new Set(
   ),
 );
 
-/** Such an op leaves its results on the host. Any other first copies to the GPU those of its inputs that are not there. */
-export function worksOnHost(op: string, attrs: readonly NativeOpAttr[], version: string): boolean {
-  const type = attrs.find(({ name }) => name === 'T' || name === (op === 'Range' ? 'Tidx' : 'Tparams'))?.value;
+/** Later versions have a GPU kernel for these. */
+const ON_HOST_IN_2_6 = ['Range', 'FloorMod'];
+/** tfjs-node gives these no type or the wrong one, and TensorFlow goes by their input. */
+const TYPED_BY_INPUT = ['ExpandDims', 'Mean'];
+const TYPE_CODES: Record<string, number> = { int32: TF_INT32, string: TF_STRING };
+
+export interface NativeOp {
+  op: string;
+  attrs: readonly NativeOpAttr[];
+  inputs: readonly TensorInfo[];
+}
+
+function typeOf({ op, attrs, inputs }: NativeOp): unknown {
+  if (TYPED_BY_INPUT.includes(op)) return TYPE_CODES[inputs[0]?.dtype ?? ''];
+  return attrs.find(({ name }) => name === 'T' || name === (op === 'Range' ? 'Tidx' : 'Tparams'))?.value;
+}
+
+/** Whether an op leaves its results on the host. `version` is TensorFlow's. */
+export function worksOnHost(call: NativeOp, version: string): boolean {
+  const { op } = call;
+  const type = typeOf(call);
   if (type === TF_INT32) return !INT32_ON_GPU.has(op);
-  if (type === TF_STRING || ALWAYS_ON_HOST.test(op)) return true;
-  // Later versions have a GPU kernel for it.
-  return op === 'Range' && version.startsWith('2.6.');
+  return type === TF_STRING || ALWAYS_ON_HOST.test(op) || (version.startsWith('2.6.') && ON_HOST_IN_2_6.includes(op));
+}
+
+/** Whether an op that works on the host still has its input copied to the GPU, as every other op does. */
+export function readsOnGpu(op: string): boolean {
+  return op === 'ZerosLike' || op === 'OnesLike';
 }

@@ -1,7 +1,7 @@
 import type { GpuCopies } from '../../core/probe.js';
 import { elementsOf } from '../../core/snapshot.js';
 import { bytesPerElement } from '../../tfjs/native-views.js';
-import { worksOnHost } from '../../tfjs/placement.js';
+import { readsOnGpu, worksOnHost } from '../../tfjs/placement.js';
 import type { NativeBackend, NativeOpAttr, TensorInfo } from '../../tfjs/types.js';
 
 /** A shorter list of integers is taken for a shape or axes, which a GPU's kernel reads on the host. */
@@ -35,8 +35,8 @@ export class GpuPlacement implements GpuCopies {
   }
 
   beforeOp(op: string, attrs: NativeOpAttr[], inputs: TensorInfo[]): void {
-    this.isOpOnHost = worksOnHost(op, attrs, this.#backend.binding.TF_Version ?? '');
-    if (this.isOpOnHost) return;
+    this.isOpOnHost = worksOnHost({ op, attrs, inputs }, this.#backend.binding.TF_Version ?? '');
+    if (this.isOpOnHost && !readsOnGpu(op)) return;
     for (const input of inputs) {
       const { dataId, dtype, shape } = input;
       if (!dataId || !this.isOnHost(input) || this.#copied.has(dataId)) continue;
