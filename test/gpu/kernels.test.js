@@ -17,6 +17,14 @@ test('no kernel takes more scratch space than its rule says, nor much less', onC
   assert.deepEqual(misses, []);
 });
 
+test("plan's model of the allocator pads and refuses each block as TensorFlow's does", onCard, async () => {
+  const scene = fileURLToPath(new URL('pool-scene.js', import.meta.url));
+  for (const grows of ['false', 'true']) {
+    const { stderr, status } = await nodeOnCard([scene], cardProject(), { TF_FORCE_GPU_ALLOW_GROWTH: grows });
+    assert.equal(status, 0, stderr);
+  }
+});
+
 /** Each leaves tensors of 4 MiB behind. The figure is how many of them have no memory on the first GPU. */
 const PLACES = {
   'ids()': 1,
