@@ -33,7 +33,7 @@ const leaveOut = {
 };
 
 const { exports, unpkg } = JSON.parse(readFileSync(path.join(root, 'package.json'), 'utf8'));
-const NOTICE = '/*! tfjs-memlab, MIT. Includes @jridgewell/trace-mapping, MIT, (c) Justin Ridgewell. */\n';
+const NOTICE = '/*! tfjs-memlab, MIT. Includes @jridgewell/sourcemap-codec, MIT, (c) Justin Ridgewell. */\n';
 
 /** Oxc's output gzips 3% smaller than esbuild's own. */
 async function bundle(entry, outfile, options) {

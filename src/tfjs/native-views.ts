@@ -76,7 +76,7 @@ const transpose: ViewRule = (input, _output, { indices }) => {
   return long.every((axis, at) => axis > (long[at - 1] ?? -1));
 };
 
-export const VIEW_RULES: ReadonlyMap<string, ViewRule> = new Map([
+const viewRules = (): (readonly [string, ViewRule])[] => [
   ...['Reshape', 'ExpandDims', 'Squeeze', 'Identity'].map((op) => [op, always] as const),
   ...['Tile', 'Pad', 'PadV2', 'MirrorPad', 'BroadcastTo'].map((op) => [op, sameSize] as const),
   ...['Sum', 'Mean', 'Max', 'Min', 'Prod', 'All', 'Any'].map((op) => [op, sameSize] as const),
@@ -88,7 +88,10 @@ export const VIEW_RULES: ReadonlyMap<string, ViewRule> = new Map([
   ['SplitV', split],
   ['Unpack', unpack],
   ['Transpose', transpose],
-]);
+];
+
+/** The marks let a page's bundle do without the rules. */
+export const VIEW_RULES: ReadonlyMap<string, ViewRule> = /* @__PURE__ */ new Map(/* @__PURE__ */ viewRules());
 
 /** The ops whose rule reads `attrs` or `indices`. */
 export const READS_SETTINGS: ReadonlySet<string> = new Set(['Slice', 'StridedSlice', 'SplitV', 'Unpack', 'Transpose']);

@@ -1,13 +1,13 @@
 // Leads from a position in a script that ran to the line that someone wrote, and says whose line that is.
-import { AnyMap, originalPositionFor, type TraceMap } from '@jridgewell/trace-mapping';
 import type { Frame } from '../../core/source-lines.js';
 import { globals } from './globals.js';
+import { type Mapper, mapperOf } from './source-map.js';
 
 interface Place extends Omit<Frame, 'functionName'> {
   /** The file that the line was written in, which a bundle with no map may still name. */
   module: string;
   /** The identifier that was written there, where a source map has it. */
-  name?: string | null;
+  name?: string;
 }
 
 const TFJS_PACKAGE = /(?:^|\/)@tensorflow[/+_]tfjs|(?:^|\/)tfjs-(?:core|layers|converter|data|backend-\w+)\/src\//;
@@ -57,15 +57,14 @@ function ownerOf(file: string): Frame['owner'] {
   return DEPENDENCY.test(file) || CDN.test(file) ? 'dependency' : 'user';
 }
 
-function sourceMapOf(url: string, text: string): TraceMap | null {
+function sourceMapOf(url: string, text: string): Mapper | null {
   const marker = '//# sourceMappingURL=';
   const at = text.lastIndexOf(marker);
   const reference = at === -1 ? undefined : /^\S+(?=\s*$)/.exec(text.slice(at + marker.length))?.[0];
   if (!reference) return null;
   try {
     const mapUrl = new URL(reference, url.replace(/^blob:/, '')).href;
-    // With a relative address, a source above the server's root keeps its `../`.
-    return new AnyMap(fetchText(mapUrl) ?? '', fileOf(mapUrl.startsWith('data:') ? url : mapUrl));
+    return mapperOf(JSON.parse(fetchText(mapUrl) ?? ''), fileOf(mapUrl.startsWith('data:') ? url : mapUrl));
   } catch {
     // With a missing or broken map, the line in the script that ran is still true.
     return null;
@@ -78,7 +77,7 @@ export class Script {
   /** It has TF.js inside it and nothing that says where. */
   readonly hidesTfjs: boolean;
   readonly #owner: Frame['owner'];
-  readonly #map: TraceMap | null;
+  readonly #map: Mapper | null;
   /** With no map: the modules of a bundle, by their first lines. */
   readonly #modules: { line: number; file: string }[] = [];
 
@@ -101,8 +100,8 @@ export class Script {
   /** `column` is from 1. Null for code that a bundler added. */
   locate(line: number, column: number): Place | null {
     if (this.#map) {
-      const found = originalPositionFor(this.#map, { line, column: column - 1 });
-      if (!found.source) return null;
+      const found = this.#map(line - 1, column - 1);
+      if (!found) return null;
       const file = fileOf(found.source);
       return { file, line: found.line, owner: this.#ownerOfPart(file), module: file, name: found.name };
     }
