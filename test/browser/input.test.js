@@ -63,6 +63,7 @@ test("a page can name its source files, and no other file of this machine's", ()
   assert.equal(files.resolve('app.js', origin), path.join(root, 'app.js'));
   assert.equal(files.resolve('../src/main.ts', origin), path.join(dir, 'src', 'main.ts'));
   assert.equal(files.resolve('src/main.ts', 'http://localhost:5173'), path.join(dir, 'src', 'main.ts'));
+  assert.equal(files.resolve(`@fs${dir}/src/main.ts`, 'http://localhost:5173'), path.join(dir, 'src', 'main.ts'));
   assert.equal(files.resolve('src/main.ts', 'https://site.test'), 'https://site.test/src/main.ts');
   for (const name of ['.env', '.git/config.js', 'notes.txt', 'x/../../secret.js', path.join(dir, 'secret.js')]) {
     assert.match(files.resolve(name, origin), /^http:\/\/localhost\//, name);

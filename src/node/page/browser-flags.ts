@@ -36,6 +36,8 @@ const SOFTWARE_GPU = [
   '--enable-unsafe-webgpu',
   '--enable-features=Vulkan',
   '--use-vulkan=swiftshader',
+  // The watchdog takes a slow shader for a hung GPU, and loses the page its context.
+  '--disable-gpu-watchdog',
 ];
 const LINUX_GPU_DEVICES = ['/dev/dri', '/dev/nvidiactl', '/dev/dxg'];
 

@@ -21,10 +21,13 @@ export class PageFiles {
     if (/^[a-z][\w+.-]+:/i.test(name)) return name;
     const inner = name.replace(UPWARDS, '');
     const isServed = origin === this.#served?.origin;
-    // A dev server most likely serves the working folder.
+    // A dev server most likely serves the working folder, and its maps may give a file's whole path.
+    const inWorkingFolder = [inner, path.relative('.', inner.replace(/^(?:@fs\/)?/, '/'))].filter(
+      (file) => !file.startsWith('..'),
+    );
     const candidates = [
       ...(isServed ? [path.join(this.#served.root, name)] : []),
-      ...(LOOPBACK.test(origin) ? [path.resolve(inner)] : []),
+      ...(LOOPBACK.test(origin) ? inWorkingFolder.map((file) => path.resolve(file)) : []),
     ];
     const mayBeOnDisk = SOURCE_FILE.test(name) && !isHiddenOrOutside(inner.replace('node_modules/.', 'node_modules/'));
     const file = mayBeOnDisk ? candidates.find((candidate) => existsSync(candidate)) : undefined;

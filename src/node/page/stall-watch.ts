@@ -4,7 +4,8 @@ import { say } from '../say.js';
 const STALL_MS = 10_000;
 /** The records of a page's last work come this long after it, at the most. */
 const LAST_RECORDS_MS = 2000;
-const HOW_TO_END = 'the page is idle. The run goes on until window.close(), --duration or Ctrl-C';
+const HOW_TO_END =
+  'the page has made no tensor for a while. The run goes on until window.close(), --duration or Ctrl-C';
 
 /**
  * With no window and no `--duration`, a page that has nothing to profile would keep the run open for ever. This calls
