@@ -1,6 +1,9 @@
+import { messageOf } from '../core/input-error.js';
 import { isTensor, type Tensor } from '../tfjs/types.js';
 import type { BackendSaver, Settings } from './backend-saver.js';
 import type { SavingEngine } from './engine-types.js';
+
+const OUT_OF_MEMORY = /TF_Status: 8\b|Dst tensor is not initialized|Array buffer allocation failed/;
 
 export type WindowKind = 'tidy' | 'gradients' | 'update';
 
@@ -45,10 +48,16 @@ export class Windows {
     if (depths.all++ === 0) this.isOpen = !state.profiling && !ENV.getBool('DEBUG') && !ENV.getBool('IS_TEST');
     depths[kind]++;
     const firstId = this.#nextTensorId();
+    const failedRuns = this.#current()?.runner.failedRuns ?? 0;
     let result: Result | undefined;
     try {
       result = work();
       return result;
+    } catch (error) {
+      // A run for a read has failed, or a kernel that ran at once. Any other error leaves all as it would without the saver.
+      const hasFailed = (this.#current()?.runner.failedRuns ?? 0) > failedRuns || OUT_OF_MEMORY.test(messageOf(error));
+      if (isStep && hasFailed) this.#abandonStep(kind);
+      throw error;
     } finally {
       depths[kind]--;
       if (--depths.all === 0) this.isOpen = false;
@@ -77,6 +86,16 @@ export class Windows {
       }
       onFailure?.();
       throw error;
+    }
+  }
+
+  #abandonStep(kind: WindowKind): void {
+    this.#current()?.runner.abandon();
+    if (kind !== 'gradients') return;
+    // TF.js frees its tape only after a pass that ends, and the loss is one of the tape's outputs.
+    const tape = (this.#engine.state.activeTape ?? []) as Partial<Record<'saved' | 'outputs', Tensor[]>>[];
+    for (const { saved = [], outputs = [] } of tape) {
+      for (const tensor of [...saved, ...outputs.filter(({ kept }) => !kept)]) tensor.dispose();
     }
   }
 

@@ -23,7 +23,9 @@ function failingAt(nth, work) {
   }
 }
 
-function training(optimizerName, side = 64) {
+/** With `readsLoss`, part of each step runs in the middle of its forward pass. */
+function training(optimizerName, readsLoss = optimizerName === 'momentum') {
+  const side = 64;
   const optimizer = tf.train[optimizerName](0.01, 0.9);
   const noise = (seed) => tf.tidy(() => tf.randomUniform([side, side], -1, 1, 'float32', seed).div(side));
   const [x, ...weights] = [1, 2, 3].map((seed) => tf.variable(noise(seed)));
@@ -32,7 +34,9 @@ function training(optimizerName, side = 64) {
     const hidden = x.matMul(weights[0]).relu();
     // As batch norm keeps its moving mean.
     average.assign(average.add(hidden.mean(0)));
-    return hidden.matMul(weights[1]).square().mean();
+    const value = hidden.matMul(weights[1]).square().mean();
+    if (readsLoss) value.dataSync();
+    return value;
   };
   return {
     step: () => optimizer.minimize(loss, true, weights).dispose(),

@@ -24,14 +24,10 @@ function hookWindows(engine: SavingEngine, windows: Windows, hook: Hook): void {
       ? tidy.call(engine, nameOrFn, fn)
       : windows.enter('tidy', () => tidy.call(engine, nameOrFn, fn));
   });
-  hook(
-    engine,
-    'gradients',
-    'outer',
-    (gradients) =>
-      (...args) =>
-        windows.enter('gradients', () => gradients.apply(engine, args)),
-  );
+  // Outside a tracker's wrapper, which names the gradients before their kernels run.
+  hook(engine, 'gradients', 'outer', (gradients) => (...args) => {
+    return windows.enter('gradients', () => gradients.apply(engine, args));
+  });
   hook(engine, 'setBackend', 'outer', (setBackend) => (name) => {
     windows.leaveBackend();
     return setBackend.call(engine, name);
@@ -50,8 +46,8 @@ function hookTensors(engine: SavingEngine, savers: Savers, hook: Hook): void {
   });
   hook(engine, 'makeTensor', 'inner', (make) => (...args) => {
     const tensor = make.apply(engine, args);
-    if (tensor.size > 1 && RANDOM_OP.test(engine.state.activeScope?.name ?? ''))
-      savers.current()?.parts.arrays.noteMade(tensor);
+    const isRandom = tensor.size > 1 && RANDOM_OP.test(engine.state.activeScope?.name ?? '');
+    if (isRandom) savers.current()?.parts.arrays.noteMade(tensor);
     return tensor;
   });
   hook(engine, 'memory', 'inner', (memory) => () => {
@@ -71,8 +67,8 @@ function hookVariables(engine: SavingEngine, windows: Windows, savers: Savers, h
   // `assign` disposes a variable as a tensor, and then tracks it again.
   let isForGood = false;
   hook(engine, 'disposeTensor', 'outer', (dispose) => (tensor) => {
-    if (windows.isOpen && !isForGood && isVariable(tensor))
-      savers.current()?.beforeAssign(tensor as AssignableVariable);
+    const isAssign = windows.isOpen && !isForGood && isVariable(tensor);
+    if (isAssign) savers.current()?.beforeAssign(tensor as AssignableVariable);
     dispose.call(engine, tensor);
   });
   hook(engine, 'disposeVariable', 'outer', (dispose) => (variable) => {

@@ -35,8 +35,8 @@ export class Run {
     }
   }
 
-  /** `provenBytes` is what the run may add to the memory in use and stay under an earlier peak. */
-  commitOf({ order, bytesAt }: Schedule, { olds }: Assignments, provenBytes: number): Commit {
+  /** `freeBytes` is what the run may add to the memory in use and stay under an earlier peak. */
+  commitOf({ order, bytesAt }: Schedule, { olds }: Assignments, freeBytes: number): Commit {
     const { tasks, bytes } = this.problem;
     const madeAt = new Map<Value | undefined, number>();
     const readAt = new Map<object | undefined, number>();
@@ -54,6 +54,6 @@ export class Run {
       freeable.push({ bytes: value.bytes, afterStep: Math.max(step, readAt.get(old.dataId) ?? 0) });
     }
     const largest = bytes.reduce((most, size) => Math.max(most, size), 0);
-    return { step: commitStep(bytesAt, freeable, largest, provenBytes), variablesAt };
+    return { step: commitStep(bytesAt, freeable, largest, freeBytes), variablesAt };
   }
 }

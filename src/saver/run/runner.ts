@@ -29,14 +29,15 @@ function balanceOf(calls: Call[], recompute: number): number {
 export class Runner {
   readonly assignments: Assignments;
   isRunning = false;
+  failedRuns = 0;
   readonly #parts: Parts;
   readonly #planner = new Planner();
   /** The extra work that the runs for reads have earned and not spent, since the whole record last ran. */
   #credit = 0;
   /** What they overspent before that, which later runs pay off. */
   #debt = 0;
-  /** How far the last run's peak lay above its end. That much is known to fit. */
-  #provenBytes = 0;
+  /** How far the last run's peak lay above its end. */
+  #headroomBytes = 0;
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -61,6 +62,22 @@ export class Runner {
     const onTape = recompute * STEP_PER_FORWARD_PASS * totalCost(calls);
     const offTape = recompute > 0 && this.#credit >= this.#debt ? Number.POSITIVE_INFINITY : 0;
     this.#run(calls, { staying: within(mayStay, engine.state.gradientDepth > 0 ? onTape : offTape) });
+  }
+
+  /** Puts the variables back, and disposes every tensor that was waiting for a value. */
+  abandon(running: readonly Value[] = []): void {
+    const { record } = this.#parts;
+    const waiting = record.calls();
+    for (const call of waiting) record.remove(call);
+    const values = [...running, ...waiting.flatMap(({ inputs, outputs }) => [...inputs, ...outputs])];
+    this.assignments.undo();
+    for (const value of values) {
+      const tensors = value.standIns.flatMap((standIn) => standIn.tensors.filter(({ dataId }) => dataId === standIn));
+      // A variable that is left on a stand-in is past its commit, and its new value has been made.
+      if (value.real && tensors.some(isVariable)) this.#finish([value]);
+      else for (const tensor of tensors) tensor.dispose();
+      record.free(value);
+    }
   }
 
   #run(calls: Call[], { staying, extraCost = 0, commits }: RunOptions): void {
@@ -88,12 +105,13 @@ export class Runner {
       this.#follow(run, schedule, totals, commits === true);
       this.#finish(run.values);
     } catch (error) {
-      this.#abandon(run.values);
+      this.failedRuns++;
+      this.abandon(run.values);
       throw error;
     } finally {
       this.isRunning = false;
       engine.state.kernelDepth--;
-      this.#provenBytes = schedule.peakBytes - (schedule.bytesAt.at(-1) ?? 0);
+      this.#headroomBytes = schedule.peakBytes - (schedule.bytesAt.at(-1) ?? 0);
       for (const watcher of deferral.watchers) watcher.runEnded(totals);
     }
   }
@@ -101,7 +119,8 @@ export class Runner {
   #follow(run: Run, schedule: Schedule, totals: RunTotals, commits: boolean): void {
     const { record } = this.#parts;
     const { assignments } = this;
-    const commit = commits && assignments.olds.size > 0 ? run.commitOf(schedule, assignments, this.#provenBytes) : null;
+    const commit =
+      commits && assignments.olds.size > 0 ? run.commitOf(schedule, assignments, this.#headroomBytes) : null;
     let committedTo = 0;
     schedule.order.forEach((task, step) => {
       const call = run.calls[task] as Call;
@@ -129,22 +148,6 @@ export class Runner {
       }
     } finally {
       engine.endScope();
-    }
-  }
-
-  /** Puts the variables back, and disposes every tensor that was waiting for a value. */
-  #abandon(running: readonly Value[]): void {
-    const { record } = this.#parts;
-    const waiting = record.calls();
-    for (const call of waiting) record.remove(call);
-    const values = [...running, ...waiting.flatMap(({ inputs, outputs }) => [...inputs, ...outputs])];
-    this.assignments.undo();
-    for (const value of values) {
-      const tensors = value.standIns.flatMap((standIn) => standIn.tensors.filter(({ dataId }) => dataId === standIn));
-      // A variable that is left on a stand-in is past its commit, and its new value has been made.
-      if (value.real && tensors.some(isVariable)) this.#finish([value]);
-      else for (const tensor of tensors) tensor.dispose();
-      record.free(value);
     }
   }
 }
