@@ -12,7 +12,7 @@ import { renderByLayer } from '../../reporters/views/by-layer.js';
 import { renderByLine } from '../../reporters/views/by-line.js';
 import { renderByPhase } from '../../reporters/views/by-phase.js';
 import { InputError, messageOf } from '../core/input-error.js';
-import { checkPeak, checkRss } from '../core/peak-budget.js';
+import { type BudgetCheck, checkPeak, checkRss } from '../core/peak-budget.js';
 import { type Profile, selectSnapshot } from '../core/profile.js';
 import type { Snapshot } from '../core/snapshot.js';
 import { parseSize } from '../core/units.js';
@@ -20,7 +20,9 @@ import { categoryView } from '../core/views/by-category.js';
 import { LAYER_ORDERS, type LayerOrder, layerView } from '../core/views/by-layer.js';
 import { lineView } from '../core/views/by-line.js';
 import { phaseView } from '../core/views/by-phase.js';
+import { fileOf } from '../node/input/open-profile.js';
 import { readSourceFiles } from '../node/input/source-files.js';
+import { profilesAt } from '../node/input/targets.js';
 import { readPageAssets } from '../node/output/page-assets.js';
 import { say } from '../node/say.js';
 import { defineCommand, textOption } from './command.js';
@@ -75,6 +77,15 @@ function sizeOption(flag: string, text: string | undefined): number | null {
   }
 }
 
+/** A limit holds for each process of a run, and not only for the one that the report shows. */
+function everyProcess(target: string, shown: Profile): Profile[] {
+  return profilesAt(target).map((file) => (file === fileOf(target) ? shown : openProfileWithProgress(file)));
+}
+
+function highestOf(checks: BudgetCheck[]): BudgetCheck[] {
+  return checks.sort((a, b) => b.bytes - a.bytes).slice(0, 1);
+}
+
 export default defineCommand({
   usage: ['report PATH [OPTIONS]'],
   options: {
@@ -102,9 +113,10 @@ export default defineCommand({
     refuseToOverwrite(output, [target]);
     const profile = openProfileWithProgress(target, { wanted: selector === undefined ? [] : [selector] });
     const snapshot = selectSnapshot(profile, selector);
+    const processes = maxPeak === null && maxRss === null ? [] : everyProcess(target, profile);
     const checks = [
-      maxPeak === null ? [] : checkPeak(profile, maxPeak),
-      maxRss === null ? [] : checkRss(profile, maxRss),
+      maxPeak === null ? [] : highestOf(processes.map((one) => checkPeak(one, maxPeak))),
+      maxRss === null ? [] : highestOf(processes.map((one) => checkRss(one, maxRss))),
     ].flat();
     const renderers = {
       text: () => VIEWS[by](profile, snapshot, sort).text(tableWidth(output)),

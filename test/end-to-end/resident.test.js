@@ -23,6 +23,8 @@ test('a loop that fragments malloc stays near the size of its tensors', glibc, (
 test("steady steps leave no garbage in V8's old space", native, () => {
   const { status, stdout, stderr } = profileSource(`
     const tf = require('@tensorflow/tfjs-node-gpu');
+    // This grows V8's young space to its largest, after which V8 may decide to make a site's objects in the old one.
+    Array.from({ length: 1e6 }, () => ({}));
     const w = tf.variable(tf.ones([8]));
     const optimizer = tf.train.sgd(1e-6);
     const train = (steps) => { while (steps-- > 0) optimizer.minimize(() => w.sum()); };

@@ -27,6 +27,15 @@ test('report exits 1 over a limit, 0 within it, and 2 where it cannot know', () 
   assert.match(outcome(path.join(old, capture), '--max-rss', '100GiB'), /^2 .*this capture lacks/);
 });
 
+test("a limit holds for a run's other processes too", () => {
+  const child = "require('@tensorflow/tfjs').zeros([2048, 1024])";
+  const { out } = profileSource(`require('@tensorflow/tfjs').zeros([8]);
+    require('node:child_process').execFileSync(process.execPath, ['-e', ${JSON.stringify(child)}]);`);
+  const { status, stderr } = cli(['report', out, '--max-peak', '1MiB']);
+  assert.equal(status, 1);
+  assert.match(stderr, /peaked at 8\.00 MiB/);
+});
+
 test("a run does not pass by the profiler's own trimming of malloc", () => {
   const highest = { rssPeak: 600 * MIB, trimmed: 1, 'cpu/allocated': 200 * MIB, 'cpu/kept': 2000 * MIB };
   const recording = { highest, devices: [{ device: 'cpu', backend: 'tensorflow', source: 'mallinfo2' }] };

@@ -3,6 +3,7 @@ import type * as ExitSummary from '../../../reporters/summary/exit-summary.js';
 import { describeFallback } from '../../../reporters/summary/fallback.js';
 import { messageOf } from '../../core/input-error.js';
 import type { CaptureRecord, RunEnd } from '../../core/records.js';
+import { attempt } from '../../probes/attempt.js';
 import { createProbe } from '../../probes/probe.js';
 import { saverPlanFor } from '../../saver/estimate.js';
 import { isSupportedEngine, whenEngineLoads } from '../../tfjs/engine-watch.js';
@@ -11,6 +12,7 @@ import { Tracker } from '../../tracker/tracker.js';
 import { type ActiveSession, activeSession, type RunResult, setActiveSession } from '../active-session.js';
 import { causeOf, NO_TENSOR, noteFailure, noteJoined, runtimeObstacle } from '../handover/outcomes.js';
 import { nodeHost } from '../host/node-host.js';
+import { pausePretenuring } from '../host/pretenuring.js';
 import { load, mainRealm, type Realm } from '../load.js';
 import { capturesOf, gatherCaptures, newRun, removeUnusedFolder } from '../output/run-folder.js';
 import { RunOutput } from '../output/run-output.js';
@@ -142,6 +144,7 @@ class Session implements ActiveSession {
     const host = nodeHost({ emit, probe, thorough, followsRepeats, onFault });
     const tracker = new Tracker(engine, planned ? host : { ...host, saverPlanFor });
     this.#tracker = tracker;
+    tracker.listen({ firstStepBegan: () => void this.#cleanUps.push(attempt(pausePretenuring) ?? (() => {})) });
     this.#onTracker?.(tracker);
     whenTestFileEnds(() => activeSession() === this && this.stop());
     for (const call of this.#earlyCalls.splice(0)) {
