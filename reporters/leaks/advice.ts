@@ -29,6 +29,12 @@ const ADVICE: Record<LeakCause, Advice> = {
       "Every output of a call is its caller's to free, used or not. Keep the whole result in a variable, and pass that to " +
       'tf.dispose(), which takes an array or an object.',
   },
+  'partial-clean-up': {
+    title: 'only some of the tensors that are made together are disposed',
+    fix:
+      'If they are in an array or an object, pass the whole of it to tf.dispose(). If each belongs to a request of its own, see that ' +
+      'every path through a request disposes it.',
+  },
   replaced: {
     title: 'a value is replaced on each pass, and the old one is never disposed',
     fix:

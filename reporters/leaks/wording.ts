@@ -64,7 +64,7 @@ export function describeEvidence({ evidence, kind, cause, growth, tensors }: Lea
   if (cause === 'tfjs-saved-model-error')
     return `It failed ${formatCount(occasions, 'time')}. The size is that of the inputs.`;
   if (cause === 'saved-model') {
-    return `${sampled} are still loaded, and ${neverReadAgain} of them never ran again. The size is what loading them took.`;
+    return `${sampled} are still loaded, and ${sampled - neverReadAgain} of the older ones still run. The size is what loading them took.`;
   }
   if (kind === 'gpu-pool') {
     const programs = evidence.programs ? ` They also brought ${formatCount(evidence.programs, 'shader program')}.` : '';

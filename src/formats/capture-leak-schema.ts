@@ -28,6 +28,8 @@ const call = v.object({
     taken: v.exactOptional(count),
     carried: v.exactOptional(count),
     leftOut: v.exactOptional(count),
+    passedOver: v.exactOptional(count),
+    reread: v.exactOptional(count),
     lostLate: v.exactOptional(count),
   }),
   backlog: v.exactOptional(count),

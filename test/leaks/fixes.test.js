@@ -151,6 +151,18 @@ const FIXES = [
     [/\[x, places\]/, '[x, outputs]'],
   ],
   ['unused-output', 'advice/first-crop-only', /whole result/, [/crops\[0\]\.dispose\(\)/, 'tf.dispose(crops)']],
+  [
+    'partial-clean-up',
+    'crops that are made one by one, of which the first is disposed',
+    /whole of it to tf\.dispose/,
+    [/crops\[0\]\.dispose\(\)/, 'tf.dispose(crops)'],
+  ],
+  [
+    'partial-clean-up',
+    'a wave of requests, of which some fail',
+    /every path through a request/,
+    [/(if \(i === 2.*)\n(.*)/, '$2 $1'],
+  ],
   ['collection', 'a queue that is shifted and never read', /what shift\(\) or pop/, [/shift\(\)/, '$&.dispose()']],
   [
     'collection',

@@ -10,6 +10,8 @@ const LEAST_FREED = { count: 2, share: 1 / 20 };
 
 /** A batch of two has every other tensor read one round late, so it takes more than half to show a value that is carried. */
 const CARRIED_SHARE = 0.75;
+/** One tensor that is held for long may be an exception, such as the best so far. */
+const LEAST_STORED = 2;
 
 /** The causes that lie in what the tensors are, or in what TF.js did with them. */
 function causeByKind({ traits }: CallFacts, stack: Stack): LeakCause | null {
@@ -33,7 +35,7 @@ function causeByUse({ traits, sample, freed, count }: CallFacts, stack: Stack, l
   const has = (trait: Trait): boolean => traits.includes(trait);
   const isMost = (tensors: number): boolean => tensors > sample.size / 2;
   // Older captures do not say what was taken.
-  const { taken = sample.size, carried = 0, leftOut = 0, lostLate = 0 } = sample;
+  const { taken = sample.size, carried = 0, leftOut = 0, passedOver = 0, reread = 0, lostLate = 0 } = sample;
   const isUntaken = isMost(sample.size - taken);
   const isHeld = sample.checked >= 2 && sample.lost === 0;
   const areGradients = passesThrough(stack, /(?:^|\.)(?:backpropagateGradients|gradients)$/);
@@ -43,15 +45,18 @@ function causeByUse({ traits, sample, freed, count }: CallFacts, stack: Stack, l
   if (carried > 0 && carried + 1 >= CARRIED_SHARE * taken && !isUntaken && !isHeld && freed < live) return 'replaced';
   if (isUntaken && freed > 0 && !isHeld && (has('dataset') || runsInDataset(stack))) return 'tfjs-prefetch';
   if (!areGradients && !isHeld && (isMost(leftOut) || (isUntaken && runsGraphAsync(stack)))) return 'unused-output';
-  // Requests that overlap also hold their tensors for some rounds.
-  if (!has('async') && (isMost(sample.readLater) || (lostLate >= 2 && !spansAwait))) return 'collection';
+  if (!areGradients && !isHeld && isMost(passedOver)) return 'partial-clean-up';
+  // Requests that overlap also hold their tensors for some rounds, but each op reads them once.
+  const isInFlight = has('async') || spansAwait;
+  const stored = isInFlight ? reread : Math.max(sample.readLater, lostLate);
+  if (stored >= LEAST_STORED || (isMost(sample.readLater) && !has('async'))) return 'collection';
   const sparesSomeRounds = count !== null && count.last.round - count.first.round >= ROUNDS_PER_HIGH * count.highs;
   if (sparesSomeRounds && freed >= Math.max(LEAST_FREED.count, live * LEAST_FREED.share)) return 'thrown-error';
   if (runsInDataset(innerFrames(stack))) return 'dataset-element';
   if (areGradients) return 'gradients';
   if (has('chained') && !spansAwait) return 'chain-intermediates';
   if (isHeld) return 'collection';
-  if (has('async') || spansAwait) return 'async-code';
+  if (isInFlight) return 'async-code';
   return has('op-input') ? 'chain-intermediates' : 'dropped-result';
 }
 

@@ -63,8 +63,11 @@ export interface Sample {
   /** Those that the program read once it was handed them, and those that it last read on its loop's next pass. */
   taken?: number;
   carried?: number;
-  /** Those that came as one of several, of which others were disposed. */
+  /** Those whose fellows were disposed: other outputs of the same call, or the tensors that it made just before or after. */
   leftOut?: number;
+  passedOver?: number;
+  /** Those that one op read, and read again two rounds or more after their own. */
+  reread?: number;
   /** Those that were held for some rounds, and then lost. */
   lostLate?: number;
 }

@@ -8,6 +8,7 @@ export type LeakCause =
   | 'dropped-result'
   | 'chain-intermediates'
   | 'unused-output'
+  | 'partial-clean-up'
   | 'replaced'
   | 'async-code'
   | 'dataset-element'

@@ -1,5 +1,5 @@
 import { isStandIn } from '../../tfjs/deferral.js';
-import type { Backend, Engine, Tensor } from '../../tfjs/types.js';
+import { type Backend, type Engine, isVariable, type Tensor } from '../../tfjs/types.js';
 import { TensorBuffer } from '../ledger/entries.js';
 import type { Ledger } from '../ledger/ledger.js';
 import type { DataIdMap } from './data-id-map.js';
@@ -37,7 +37,9 @@ export class Buffers {
     if (buffer) return buffer;
     if (backend) {
       buffer = this.finder(backend).find(tensor, true);
-      dataIds.setNew(tensor.dataId, buffer);
+      // A variable that is given a disposed tensor brings its `dataId` back.
+      if (isVariable(tensor)) dataIds.set(tensor.dataId, buffer);
+      else dataIds.setNew(tensor.dataId, buffer);
     } else {
       buffer = this.#finderOf(tensor).find(tensor, false);
       dataIds.set(tensor.dataId, buffer);

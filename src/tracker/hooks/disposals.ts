@@ -1,5 +1,5 @@
 import { passesThrough } from '../../core/leaks/stacks.js';
-import { isVariable, type Layer, type Tensor } from '../../tfjs/types.js';
+import { isVariable, type Layer, type LayerWeight, type Tensor } from '../../tfjs/types.js';
 import type { Disposal } from '../leaks/disposed-uses.js';
 import type { Origin } from '../stacks/origins.js';
 import type { HookParts } from './parts.js';
@@ -9,13 +9,13 @@ const READS_AFTER_A_USE = 2000;
 
 /** TF.js keeps its Tensor class here for all its copies. */
 interface Environment {
-  global?: { _tfGlobals?: Map<string, { prototype: Tensor & { throwIfDisposed(): void } }> };
+  global?: { _tfGlobals?: Map<string, { prototype: object }> };
 }
 
 /** Sees the uses of disposed tensors, which the program may catch, and remembers what disposed them. */
 export class DisposalHooks {
   readonly #parts: HookParts;
-  #hasHookedUses = false;
+  readonly #hooked = new WeakSet<object>();
   #hasHookedDisposals = false;
   #readsLeft = 0;
   /** The scope that is ending. One stack serves all its tensors. */
@@ -27,47 +27,55 @@ export class DisposalHooks {
 
   /** For when TF.js has loaded. A tensor's methods check that it is alive, and an op fails as it looks for the data. */
   hookUses(): void {
-    if (this.#hasHookedUses) return;
-    this.#hasHookedUses = true;
     const { engine, host, patches } = this.#parts;
-    const used = (tensor: Tensor): void =>
-      patches.runSafely(() => this.#noteUse(`${tensor.dtype}[${tensor.shape.join(', ')}]`, tensor, tensor.dataId));
+    if (this.#hooked.has(engine)) return;
+    this.#hooked.add(engine);
     const tensorClass = (engine.ENV as Environment).global?._tfGlobals?.get('Tensor');
-    if (tensorClass) {
-      patches.replace(tensorClass.prototype, 'throwIfDisposed', (check) => {
-        return function (this: Tensor): void {
-          if (this.isDisposedInternal) used(this);
-          check.call(this);
-        };
-      });
-    }
-    patches.wrap(engine, 'moveData', (_engine, [, dataId]) => {
+    if (tensorClass) this.#hookCheck<Tensor>(tensorClass.prototype, 'throwIfDisposed', (tensor) => this.#check(tensor));
+    patches.replace(engine, 'moveData', (move) => (backend, dataId) => {
+      const holder = engine.state.tensorInfo.get(dataId)?.backend ?? backend;
       // A program can also hand a backend something that is no tensor.
-      if (dataId && !engine.state.tensorInfo.has(dataId)) this.#noteUse(null, dataId);
-      return undefined;
+      if (!patches.active || holder !== backend || !dataId) return move.call(engine, backend, dataId);
+      patches.runSafely(() => this.#noteUse(null, dataId));
+      // TF.js may now look for the data until its stack overflows, which our hooks would take for a fault of their own.
+      const { active } = patches;
+      patches.active = false;
+      try {
+        move.call(engine, backend, dataId);
+      } finally {
+        patches.active = active;
+      }
     });
     if (host.thorough) this.#followDisposals(Infinity);
   }
 
-  /** A layer makes a check of its own, before any of its weights is read. That is hooked once a layer is disposed. */
+  /** A layer and a weight make checks of their own, before any tensor is read. */
   hookLayerClass(prototype: object): void {
-    if (!Object.hasOwn(prototype, 'dispose') || !Object.hasOwn(prototype, 'assertNotDisposed')) return;
+    if (!Object.hasOwn(prototype, 'addWeight') || !Object.hasOwn(prototype, 'assertNotDisposed')) return;
     const { patches, origins, lifetimes, leaks } = this.#parts;
-    const { disposals } = leaks.disposedUses;
-    let isCheckHooked = false;
+    this.#hookCheck<Layer>(prototype, 'assertNotDisposed', (layer) => {
+      if (layer._refCount === 0) this.#noteUse(layer.layers ? 'a model' : 'a layer', layer);
+    });
+    patches.wrap(prototype, 'addWeight', () => (weight) => {
+      if (!weight) return;
+      this.#hookCheck<LayerWeight>(Object.getPrototypeOf(weight), 'assertNotDisposed', ({ val }) => this.#check(val));
+    });
     patches.wrapSynced<Layer>(prototype, 'dispose', (layer) => {
-      if (!isCheckHooked) {
-        isCheckHooked = true;
-        patches.wrap<Layer>(prototype, 'assertNotDisposed', (checked) => {
-          if (checked._refCount === 0) this.#noteUse(checked.layers ? 'a model' : 'a layer', checked);
-          return undefined;
-        });
-      }
       if (layer._refCount !== 1) return undefined;
       const made = lifetimes.find(layer.weights[0]?.val.id ?? -1)?.origin ?? null;
-      disposals.set(layer, { made, disposed: origins.read(), by: 'dispose' });
+      leaks.disposedUses.disposals.set(layer, { made, disposed: origins.read(), by: 'dispose' });
       return undefined;
     });
+  }
+
+  #hookCheck<Self>(prototype: object, name: string, check: (self: Self) => void): void {
+    if (this.#hooked.has(prototype)) return;
+    this.#hooked.add(prototype);
+    this.#parts.patches.wrap<Self>(prototype, name, (self) => void check(self));
+  }
+
+  #check(tensor: Tensor): void {
+    if (tensor.isDisposedInternal) this.#noteUse(`${tensor.dtype}[${tensor.shape.join(', ')}]`, tensor, tensor.dataId);
   }
 
   #noteUse(what: string | null, ...keys: object[]): void {

@@ -1,4 +1,4 @@
-import { BACKLOG_SHARE, type CallFacts, type Progress } from '../../core/leaks/evidence.js';
+import { BACKLOG_SHARE, type CallFacts, type Progress, type Sample } from '../../core/leaks/evidence.js';
 import { MIB } from '../../core/units.js';
 import type { Engine } from '../../tfjs/types.js';
 import type { TrackerHost } from '../host.js';
@@ -56,7 +56,7 @@ export class GrowthWriter {
       return depths.get(id);
     };
     for (const call of calls) {
-      const facts = this.#factsOf(call, isWanted?.(call) ?? false, depthOfScope);
+      const facts = this.#factsOf(call, call.sample(isFinal), isWanted?.(call) ?? false, depthOfScope);
       const before = this.#written.get(call);
       if (facts) {
         // A call that goes on freeing all that it makes is no news.
@@ -74,9 +74,13 @@ export class GrowthWriter {
     this.#parts.host.emit({ type: 'growth', ...now, sources: changed, cleared });
   }
 
-  #factsOf(call: WatchedCall, isWanted: boolean, depthOfScope: (id: number) => number | undefined): CallFacts | null {
+  #factsOf(
+    call: WatchedCall,
+    sample: Sample,
+    isWanted: boolean,
+    depthOfScope: (id: number) => number | undefined,
+  ): CallFacts | null {
     const { origins, nonTensors, engine } = this.#parts;
-    const sample = call.sample();
     const isGrowing = call.mayBeGrowing || call.isLosing(sample);
     const backlog = call.traits.has('finalized') ? Math.max(call.earlierHigh, call.count.highest) : 0;
     const isBacklogLarge =

@@ -2,7 +2,6 @@ import type { AfterCall } from '../../tfjs/patches.js';
 import type { Ops } from '../activity/ops.js';
 import { TensorBuffer } from '../ledger/entries.js';
 import type { Origins } from '../stacks/origins.js';
-import type { Call } from '../stacks/stack-table.js';
 import type { LeakWatch } from './leak-watch.js';
 import { SampledTensor, WatchedCall } from './watched-call.js';
 
@@ -10,7 +9,8 @@ import { SampledTensor, WatchedCall } from './watched-call.js';
 export class HeldModels {
   readonly #parts: { origins: Origins; ops: Ops };
   readonly #leaks: LeakWatch;
-  readonly #calls = new Map<Call, WatchedCall>();
+  /** By the user's line, since the first load of a loop has a stack of its own. */
+  readonly #calls = new Map<object, WatchedCall>();
   readonly #sessions = new Map<unknown, SampledTensor>();
 
   constructor(parts: { origins: Origins; ops: Ops }, leaks: LeakWatch) {
@@ -25,8 +25,8 @@ export class HeldModels {
     const before = leaks.nativeBytes();
     return (id, threw) => {
       if (threw) return;
-      const call = this.#calls.get(stack.call) ?? new WatchedCall(stack);
-      this.#calls.set(stack.call, call);
+      const call = this.#calls.get(stack.line ?? stack.call) ?? new WatchedCall(stack);
+      this.#calls.set(stack.line ?? stack.call, call);
       const now = leaks.progress();
       const bytes = Math.max(0, leaks.nativeBytes() - before);
       const session = new SampledTensor(call, { born: now.clock, buffer: new TensorBuffer(bytes, '') });

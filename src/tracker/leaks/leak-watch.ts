@@ -308,7 +308,7 @@ export class LeakWatch implements Listener {
     const { isOfVariable } = entry;
     if (!isOfVariable) entry.origin.escapes = true;
     else call.traits.add(entry.tag.category === 'optimizer' ? 'slot' : 'variable');
-    const batch = call.count.highs > 1 && call.isClimbing ? this.#uses.batchOf(entry, call) : null;
+    const batch = call.count.highs > 1 && call.isClimbing ? call.addToBatch(entry) : null;
     if (entry.trace instanceof SampledTensor) {
       entry.trace.siblings = siblings;
       if (batch) entry.trace.batch = batch;

@@ -1,19 +1,14 @@
-import { feedsDataset, returnsPromise } from '../../core/leaks/stacks.js';
+import { feedsDataset, passesThrough, returnsPromise } from '../../core/leaks/stacks.js';
 import type { ActivityState } from '../activity/state.js';
 import type { TrackerHost } from '../host.js';
-import type { Entry } from '../ledger/entries.js';
 import type { KnownStack } from '../stacks/stack-table.js';
-import type { SampledTensor, WatchedCall } from './watched-call.js';
-
-const LARGEST_BATCH = 32;
+import type { SampledTensor } from './watched-call.js';
 
 /** Learns what the program does with the sampled tensors that it is handed, since that picks the fix for their leak. */
 export class Uses {
   readonly #parts: { host: TrackerHost; state: ActivityState };
   /** Those that the running op reads. */
   readonly #inputs: SampledTensor[] = [];
-  /** The tensors that each call has made in a row, with no `await` and none of its own disposed in between. */
-  readonly #batches = new WeakMap<WatchedCall, { entries: Entry[]; freed: number; turn: number }>();
   /** It moves on once the program has yielded. */
   #turn = 0;
   #watchedTurn = -1;
@@ -23,26 +18,18 @@ export class Uses {
   }
 
   born(sampled: SampledTensor): void {
-    sampled.step = this.#parts.state.currentStep;
+    const { host, state } = this.#parts;
+    // A dataset's own functions are run from promises, so only those show that a buffer asked for this element.
+    if (host.thorough && passesThrough(host.callers?.current() ?? [], /refill$/)) sampled.call.traits.add('dataset');
+    sampled.step = state.currentStep;
     sampled.turn = this.#turn;
     if (this.#watchedTurn === this.#turn) return;
     this.#watchedTurn = this.#turn;
     Promise.resolve().then(() => this.#turn++);
   }
 
-  /** Adds a tensor that has just outlived every `tidy` to its call's batch, and gives that. */
-  batchOf(entry: Entry, call: WatchedCall): Entry[] {
-    let batch = this.#batches.get(call);
-    if (batch?.freed !== call.freed || batch.turn !== this.#turn || batch.entries.length === LARGEST_BATCH) {
-      batch = { entries: [], freed: call.freed, turn: this.#turn };
-      this.#batches.set(call, batch);
-    }
-    batch.entries.push(entry);
-    return batch.entries;
-  }
-
   read(sampled: SampledTensor): void {
-    const isTelling = !sampled.isTaken || (sampled.lag === 0 && !sampled.isCarried);
+    const isTelling = !sampled.isTaken || !(sampled.lag === 0 ? sampled.isCarried : sampled.isReread);
     if (isTelling && sampled.round !== 0 && this.#parts.state.op !== null) this.#inputs.push(sampled);
   }
 
@@ -59,6 +46,8 @@ export class Uses {
       if (made === used && sampled.step !== null && sampled.step === this.#parts.state.currentStep) continue;
       // An op that first ran before this call did is reached again only on the loop's next pass.
       if (reader && reader.call.order <= stack.call.order) sampled.isCarried = true;
+      sampled.isReread ||= sampled.lag >= 2 && reader !== undefined && reader.call === sampled.reader;
+      sampled.reader ??= reader?.call;
       if (sampled.isTaken) continue;
       this.#take(sampled);
       traits.add(made?.file === used?.file && made?.line === used?.line ? 'chained' : 'op-input');

@@ -10,6 +10,7 @@ const LEAST_SIZE_HIGHS = 8;
 /** The losses that show a leak even where the count stays under an earlier high. */
 const LEAST_LOSSES_UNDER_A_HIGH = 5;
 const MOST_USES = 8;
+const LARGEST_BATCH = 32;
 
 /** One of the few tensors of a call whose reads and whose collection are watched. */
 export class SampledTensor {
@@ -35,6 +36,9 @@ export class SampledTensor {
   /** The program read it after it was handed over, and did so on the next pass of its loop. */
   isTaken = false;
   isCarried = false;
+  /** The op that first read it, and whether that read it again rounds later, as it would from a store. */
+  reader: Call | undefined;
+  isReread = false;
   /** The tensors that were handed over along with it, and those that its call made in a row with it. */
   siblings: readonly Entry[] = [];
   batch: readonly Entry[] = [];
@@ -45,15 +49,18 @@ export class SampledTensor {
     this.buffer = buffer;
   }
 
-  /** It came as one of several, and the program disposed others of them. So the clean-up ran, and left this one out. */
+  /** It was handed over along with others, and the program disposed some of those. */
   get isLeftOut(): boolean {
     const { call } = this;
-    const siblings = this.siblings.filter(({ died }) => died !== 0);
-    if (siblings.some(({ origin }) => origin.stack.call === call.stack.call)) return true;
-    if (this.isTaken) return false;
-    // One later tensor that was disposed may be no more than the next pass.
+    const isTelling = ({ origin }: Entry): boolean =>
+      origin.stack.call === call.stack.call || (!this.isTaken && call.freed === 0);
+    return this.siblings.some((sibling) => sibling.died !== 0 && isTelling(sibling));
+  }
+
+  /** The clean-up ran on others of its batch. A single later one may be no more than the next pass. */
+  get isPassedOver(): boolean {
     const freed = this.batch.filter(({ died }) => died !== 0);
-    return (siblings.length > 0 && call.freed === 0) || freed.length > 1 || freed.some(({ born }) => born < this.born);
+    return freed.length > 1 || freed.some(({ born }) => born < this.born);
   }
 }
 
@@ -95,6 +102,9 @@ export class WatchedCall {
   settling = -1;
   largestBytes = 0;
   #firstRound = 0;
+  /** The tensors that it has made in a row, with none of its own disposed in between. */
+  #batch: Entry[] = [];
+  #freedAtBatch = 0;
   #lastReuseRound = -1;
   #lineChangesAtLast = 0;
   /** One tensor in this many is sampled. */
@@ -155,6 +165,17 @@ export class WatchedCall {
     for (const other of this.sampled) if (this.#draw() % 2 === 0) this.sampled.delete(other);
   }
 
+  addToBatch(entry: Entry): Entry[] {
+    if (this.freed !== this.#freedAtBatch) {
+      // What is disposed after this has left a store, and says nothing of the batch's clean-up.
+      this.#batch.splice(0, Infinity, ...this.#batch.filter(({ died }) => died !== 0));
+      this.#batch = [];
+      this.#freedAtBatch = this.freed;
+    }
+    if (this.#batch.length < LARGEST_BATCH) this.#batch.push(entry);
+    return this.#batch;
+  }
+
   endRound(now: Progress, lineChanges: number, variablesMade: number): void {
     if (this.largestBytes > this.size.highest) this.size.rise(this.largestBytes, this.rounds, now);
     if (this.live <= this.count.highest) return;
@@ -204,13 +225,19 @@ export class WatchedCall {
     this.reuseRounds++;
   }
 
-  sample(): Sample {
+  /** `isFinal` says that the program has ended. */
+  sample(isFinal: boolean): Sample {
     const sample = { size: this.sampled.size, checked: 0, lost: 0, read: 0, readLater: 0, old: 0, oldInUse: 0 };
-    const fates = { taken: 0, carried: 0, leftOut: 0, lostLate: 0 };
-    for (const { round, lag, isChecked, lostAt, wasHeld, isTaken, isCarried, isLeftOut } of this.sampled) {
+    const fates = { taken: 0, carried: 0, leftOut: 0, passedOver: 0, reread: 0, lostLate: 0 };
+    let isLastUntaken = false;
+    for (const sampled of this.sampled) {
+      const { round, lag, isChecked, lostAt, wasHeld, isTaken, isCarried } = sampled;
       if (isTaken) fates.taken++;
+      else if (round === this.rounds) isLastUntaken = true;
       if (isTaken && (lag === 1 || (lag === 0 && isCarried))) fates.carried++;
-      if (isLeftOut) fates.leftOut++;
+      if (sampled.isLeftOut) fates.leftOut++;
+      if (sampled.isPassedOver) fates.passedOver++;
+      if (sampled.isReread) fates.reread++;
       if (wasHeld && lostAt < this.rounds) fates.lostLate++;
       // What was lost only after the call's last round was merely let go at the end of its use.
       if (lostAt < this.rounds) sample.lost++;
@@ -222,6 +249,9 @@ export class WatchedCall {
       sample.old++;
       if (lag >= Math.max(2, age / 2)) sample.oldInUse++;
     }
+    // Where all were read but the last, each was waiting for a next pass.
+    if (isFinal && isLastUntaken && fates.taken === sample.size - 1 && sample.readLater === 0)
+      fates.carried = fates.taken;
     return { ...sample, ...fates };
   }
 
