@@ -30,14 +30,19 @@ await message(terminated);
 terminated.terminate();
 await message(new Worker('worker.js?closes'));
 await message(new SharedWorker('worker.js?shared').port);
+navigator.serviceWorker.register('worker.js?service');
+await message(new BroadcastChannel('service'));
+open('frame.html?tab');
+await message(window);
 debugger;
 alert('a dialog');
 console.log('%c%s, %d times', 'color: red', 'formatted', 2, { field: 'text' }, [1, 2]);
 console.error('an escape: \\u001b[2J');
 close();`),
-  'frame.html': pageOf(`${leak(12)}\nparent.postMessage('done', '*');`),
+  'frame.html': pageOf(`${leak(12)}\n(opener ?? parent).postMessage('done', '*');\nif (opener) close();`),
   'worker.js': `importScripts('tf.min.js'); const done = (async () => { ${leak(13)} })();
 onconnect = ({ ports }) => done.then(() => ports[0].postMessage('done'));
+done.then(() => location.search === '?service' && new BroadcastChannel('service').postMessage('done'));
 done.then(() => { self.postMessage?.('done'); if (location.search === '?closes') close(); });`,
   'endless.html': pageOf(`await tf.setBackend('cpu');
 for (let i = 0; ; i++) { tf.ones([4]).dataSync(); if (i === 50) console.log('looping'); }`),
@@ -84,11 +89,14 @@ test('each page, frame and worker has a whole capture, however it ends', withBro
     name,
     [recording.run.page.context, recording.end.exitCode, leaks.findings[0]?.tensors, leaks.findings[0]?.site.line],
   ]);
+  assert.equal(run.stderr.match(/^Report: /gm).length, found.length);
   assert.deepEqual(Object.fromEntries(found), {
     'first.html': ['page', 0, 10, 2],
     'second.html': ['page', 0, 11, 2],
     'frame.html?same': ['frame', 0, 12, 2],
     'frame.html?other': ['frame', 0, 12, 2],
+    'frame.html?tab': ['page', 0, 12, 2],
+    'worker.js?service': ['worker', 0, 13, 1],
     'worker.js?terminated': ['worker', 0, 13, 1],
     'worker.js?closes': ['worker', 0, 13, 1],
     'worker.js?shared': ['worker', 0, 13, 1],

@@ -26,6 +26,7 @@ const HEADLESS = [
   '--headless',
   '--window-size=1280,800',
   '--mute-audio',
+  '--disable-popup-blocking',
   '--use-fake-device-for-media-stream',
   '--use-fake-ui-for-media-stream',
   '--autoplay-policy=no-user-gesture-required',

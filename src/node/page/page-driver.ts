@@ -66,7 +66,11 @@ export class PageDriver {
   #adoptChildren(parent: DevToolsSession): void {
     const { pipe } = this.#browser;
     parent.on('Target.attachedToTarget', ({ sessionId, targetInfo }: { sessionId: string; targetInfo: TargetInfo }) => {
-      void this.#attach(new Target(pipe.open(sessionId), targetInfo), parent, sessionId);
+      const session = pipe.open(sessionId);
+      const isKnown = [...this.#attached].some(({ target }) => target.info.targetId === targetInfo.targetId);
+      // A service worker is offered both by its page and by the browser, and would send everything twice.
+      if (isKnown) void session.send('Runtime.runIfWaitingForDebugger');
+      else void this.#attach(new Target(session, targetInfo), parent, sessionId);
     });
     parent.on('Target.detachedFromTarget', ({ sessionId }) => pipe.close(sessionId));
   }
