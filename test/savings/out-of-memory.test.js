@@ -22,7 +22,7 @@ const training = ({ batch = 1, width = 512, update }) => [
 const ADAM = 'adam.applyGradients(grads)';
 const ADAM_FOR_EACH = 'ws.forEach((w, at) => each[at].applyGradients({ [w.name]: grads[w.name] }))';
 
-describe('advice follows where the memory is', { ...native, concurrency: 5 }, () => {
+describe('advice follows where the memory is', { ...native, concurrency: 6 }, () => {
   test("in the update's temporaries", async () => {
     const failed = await inPool(training({ update: ADAM }), '128MiB');
     assert.match(failed.said, /Largest holders: ~?program\.cjs:6 update temporaries .* optimizer slots/);
@@ -60,6 +60,17 @@ describe('advice follows where the memory is', { ...native, concurrency: 5 }, ()
       joining('const next = tf.tidy(() => tf.concat([all, part])); all.dispose(); all = next;'),
       '64MiB',
     );
+  });
+
+  test("in the program's own data", async () => {
+    const using = (load, batch) => [
+      `const data = ${load};`,
+      `for (let at = 0; at < 28; at += 4) tf.tidy(() => ${batch}.square().exp().mean().dataSync());`,
+    ];
+    const failed = await inPool(using('tf.fill([28, 262144], 1)', 'data.slice(at, 4)'), '32MiB');
+    assert.match(adviceIn(failed), /^Hold less at once: .* at ~?program\.cjs:2\. Keep a dataset in typed arrays/);
+    const batch = 'tf.tensor(data.subarray(at * 262144, (at + 4) * 262144))';
+    await assertFits(using('new Float32Array(28 * 262144)', batch), '32MiB');
   });
 
   test('a pool that is exactly full dies on a copy of 8 bytes, and is still explained', async () => {

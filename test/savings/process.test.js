@@ -49,6 +49,10 @@ describe('savings of a whole process', { ...linux, concurrency: 2 }, () => {
     assert.match(rows.map(([, name]) => name).join('|'), /^tensors.*\|allocated.*kept by malloc.*\|the whole process/);
 
     const [{ kind, bytes, fix }] = savings;
+    assert.match(
+      readFileSync(path.join(out, 'memprofile.html'), 'utf8'),
+      /id="story".*peak RSS.*id="savings".*MALLOC_/s,
+    );
     const [, variable, value] = /(\w+)=(\d+)/.exec(fix);
     const args = ['--import', 'tfjs-memlab/register', 'program.cjs', '--profile', '1'];
     const cured = node(args, { cwd: dir, env: { [variable]: value, TF_ENABLE_ONEDNN_OPTS: '0' } });
