@@ -37,7 +37,13 @@ for (const model of chosen) {
     const plain = await train(model, backend, []);
     const saved = await train(model, backend, ['tfjs-memlab/save-memory']);
     const [before, after] = [plain, saved].map(({ end }) => end.gpu.peakBytes);
-    const weights = plain.weightsHash === saved.weightsHash ? 'the same weights' : 'OTHER WEIGHTS';
+    let weights = 'the same weights';
+    // WebGPU sums a long matrix product with atomics, in an order that differs from run to run.
+    if (plain.weightsHash !== saved.weightsHash) {
+      const again = await train(model, backend, []);
+      weights =
+        again.weightsHash === plain.weightsHash ? 'OTHER WEIGHTS' : 'weights that differ between plain runs too';
+    }
     console.log(
       `${model}, batch ${BATCHES[model]}, ${backend}: ${formatBytes(before)} to ${formatBytes(after)} (${(after / before).toFixed(2)}), ${weights}`,
     );

@@ -1,7 +1,7 @@
 import type { Deferral } from '../tfjs/deferral.js';
 import { type Attrs, type Operand, shaped, sizeOf } from '../tfjs/shapes/operand.js';
 import { isNativeBackend, type Tensor, type TensorInfo } from '../tfjs/types.js';
-import type { BackendTraits } from './backends.js';
+import { type BackendTraits, hostArrayOf } from './backends.js';
 import {
   type AssignableVariable,
   type Kernel,
@@ -37,6 +37,8 @@ export class BackendSaver {
   readonly runner: Runner;
   readonly #settings: Settings;
   readonly #rewrites: ReturnType<typeof nativeRewrites>;
+  /** Data on the CPU that a recorded kernel will take to the GPU. */
+  readonly #awaitingUpload = new WeakSet<object>();
   /** The kernels that are running at once. What they call runs at once too. */
   #eagerDepth = 0;
 
@@ -73,6 +75,7 @@ export class BackendSaver {
     if (!inputs.every((input) => this.#isUsable(input)) || this.recorder.isBarredByArrays('', inputs, made)) {
       return this.#runNow(kernel, args, inputs) as Tensor;
     }
+    this.#noteUploads(inputs);
     const { dataId, shape, dtype } = this.recorder.defer(kernel, args, inputs, made, cost) as TensorInfo;
     return engine.makeTensorFromDataId(dataId, shape, dtype);
   }
@@ -107,6 +110,7 @@ export class BackendSaver {
       return x.dataId instanceof StandIn ? this.recorder.viewOf(name, x.dataId, (outputs[0] as Operand).shape) : null;
     }
     if (!this.#areIndicesValid(name, inputs, attrs)) return null;
+    this.#noteUploads(inputs);
     const rewritten = this.#rewrites[name]?.(kernel, args);
     if (rewritten) return rewritten;
     return this.recorder.isBarredByArrays(name, inputs, outputs)
@@ -132,8 +136,26 @@ export class BackendSaver {
     }
   }
 
+  #noteUploads(inputs: Tensor[]): void {
+    const { backend, traits } = this.parts;
+    if (!traits.forwardsToCpu) return;
+    for (const { dataId, size } of inputs) {
+      if (size < MIN_DEFERRED_SIZE && hostArrayOf(backend, traits, dataId)) this.#awaitingUpload.add(dataId);
+    }
+  }
+
+  /** In a plain run such data is on the GPU by now, so the kernel that takes it there must come first. */
+  #settleUploads(inputs: Tensor[]): void {
+    const { backend, traits } = this.parts;
+    const waiting = inputs.filter(
+      ({ dataId }) => this.#awaitingUpload.delete(dataId) && hostArrayOf(backend, traits, dataId),
+    );
+    if (waiting.length > 0) this.runner.runAll(this.#settings.recompute, false);
+  }
+
   #runNow(kernel: Kernel, args: KernelArgs, inputs: Tensor[]): KernelResult {
     const { arrays } = this.parts;
+    if (this.parts.traits.forwardsToCpu && !VIEWS.has(kernel.kernelName)) this.#settleUploads(inputs);
     if (inputs.some(isPending)) this.resolve(inputs);
     this.#eagerDepth++;
     try {

@@ -9,6 +9,8 @@ export interface BackendTraits {
   table: string | null;
   /** Its gather throws on a bad index. The GPU's backends do not look, and a read would stall them. */
   checksIndices: boolean;
+  /** It runs a kernel on the CPU, which rounds differently, while no earlier kernel has uploaded the small inputs. */
+  forwardsToCpu?: true;
 }
 
 const EVERY_VIEW = new Set(['Identity', 'Cast', 'Reshape', 'ExpandDims']);
@@ -18,8 +20,14 @@ export const BACKENDS: Readonly<Record<string, BackendTraits>> = {
   tensorflow: { keepsDataId: new Set(['Identity']), renewer: 'Reshape', table: 'tensorMap', checksIndices: true },
   cpu: { keepsDataId: EVERY_VIEW, renewer: 'Identity', table: 'data', checksIndices: true },
   wasm: { keepsDataId: new Set(['Reshape', 'ExpandDims']), renewer: 'Identity', table: null, checksIndices: true },
-  webgl: { keepsDataId: EVERY_VIEW, renewer: 'Identity', table: 'texData', checksIndices: false },
-  webgpu: { keepsDataId: EVERY_VIEW, renewer: 'Identity', table: 'tensorMap', checksIndices: false },
+  webgl: { keepsDataId: EVERY_VIEW, renewer: 'Identity', table: 'texData', checksIndices: false, forwardsToCpu: true },
+  webgpu: {
+    keepsDataId: EVERY_VIEW,
+    renewer: 'Identity',
+    table: 'tensorMap',
+    checksIndices: false,
+    forwardsToCpu: true,
+  },
 };
 
 /** The array that holds a tensor's values, while there is one. */

@@ -46,18 +46,22 @@ done.then(() => location.search === '?service' && new BroadcastChannel('service'
 done.then(() => { self.postMessage?.('done'); if (location.search === '?closes') close(); });`,
   'endless.html': pageOf(`await tf.setBackend('cpu');
 for (let i = 0; ; i++) { tf.ones([4]).dataSync(); if (i === 50) console.log('looping'); }`),
-  'seeded.html': pageOf(`const results = {};
+  'seeded.html': pageOf(`const [values, memory] = [{}, {}];
 for (const backend of ['webgl', 'webgpu']) {
   await tf.setBackend(backend);
   const dense = (units, seed) => tf.layers.dense({ inputShape: [40], units, kernelInitializer: tf.initializers.heNormal({ seed }) });
   const model = tf.sequential({ layers: [dense(40, 1), dense(2, 2)] });
   model.compile({ optimizer: 'sgd', loss: 'meanSquaredError' });
-  const data = [40, 2].map((columns) => tf.randomUniform([96, columns], 0, 1, 'float32', columns));
-  const { history } = await model.fit(...data, { batchSize: 32, epochs: 2, shuffle: false });
-  results[backend] = [history.loss, await model.getWeights()[2].array(), tf.memory()];
-  tf.dispose(data);
+  const data = [40, 2].map((columns) => tf.randomUniform([256, columns], 0, 1, 'float32', columns));
+  const { history } = await model.fit(...data, { batchSize: 128, epochs: 2, shuffle: false });
+  memory[backend] = tf.memory();
+  // Once the product has taken the small tensor to the GPU, its exp runs there too, and rounds otherwise.
+  const [large, small] = [[100, 100], [100]].map((shape) => tf.randomUniform(shape, 0, 9, 'float32', 1));
+  const outputs = tf.tidy(() => [large.mul(small), small.exp()]);
+  values[backend] = [history.loss, await model.getWeights()[2].array(), await outputs[1].array()];
+  tf.dispose([data, large, small, outputs]);
 }
-console.log(JSON.stringify({ results, globals: Object.keys(window).filter((name) => /memlab/i.test(name)) }));
+console.log(JSON.stringify({ values, memory, globals: Object.keys(window).filter((name) => /memlab/i.test(name)) }));
 close();`),
   'no-tfjs.html': '<!doctype html><script>close()</script>',
   'no-webgl.html': pageOf("if (!(await tf.setBackend('webgl'))) close();"),
@@ -116,10 +120,14 @@ test("Ctrl-C ends a loop that never yields, with a verdict, and leaves no browse
   assert.deepEqual(readdirSync(temporary), []);
 });
 
-test("a page's results are the same with and without the profiler", withBrowser, async () => {
+test("a page's results are the same with and without the profiler and the memory saver", withBrowser, async () => {
   const run = profilePage(dir, ['run', 'seeded.html']);
-  assert.deepEqual(run.printed, [await inPlainTab(dir, 'seeded.html')]);
-  assert.match(run.stderr, /^seeded\.html: 12 steps on the webgl and webgpu backends/m);
+  const plain = await inPlainTab(dir, 'seeded.html');
+  assert.deepEqual(run.printed, [plain]);
+  assert.match(run.stderr, /^seeded\.html: 8 steps on the webgl and webgpu backends/m);
+  const saved = profilePage(dir, ['run', '--save-memory', 'seeded.html']);
+  assert.deepEqual(saved.printed[0].values, plain.values);
+  assert.ok(profilesIn(saved.out)['seeded.html'].recording.saver.kernels > 0);
 });
 
 test('a browser that is missing, or does not start, gets one message and leaves no folder', () => {
