@@ -20,6 +20,8 @@ export type IsCollected = () => boolean;
 export interface Heap {
   /** Watches an object so that even a minor collection shows its loss. Without it, only a full one does. */
   watch?(object: object): IsCollected;
+  /** A minor collection may clear a WeakRef too, so nothing shows that a full one has run unless it was forced. */
+  clearsWeakRefsEarly?: boolean;
   /** Runs a full garbage collection. */
   collect(): void;
   /**

@@ -11,5 +11,5 @@ export function waitForDriver(): void {
 export function drivenHeap(): Heap | undefined {
   const collect: (() => void) | undefined = Reflect.get(globalThis, COLLECTOR);
   // A pause ends the running job as far as WeakRefs go.
-  return collect && { collect, releaseWeakTargets: waitForDriver };
+  return collect && { collect, releaseWeakTargets: waitForDriver, clearsWeakRefsEarly: true };
 }

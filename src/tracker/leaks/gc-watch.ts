@@ -89,7 +89,7 @@ export class GcWatch {
   notice(now: Progress, memory: MemorySampler): void {
     const canary = this.#canary;
     const wasFull = canary !== null && !canary.token.deref();
-    this.#poll(wasFull ? canary.clock : -1);
+    this.#poll(wasFull && !this.#heap.clearsWeakRefsEarly ? canary.clock : -1);
     if (canary && !wasFull) return;
     if (canary && now.iterations >= this.#nextHeapSampleAt) {
       this.#nextHeapSampleAt = now.iterations * SAMPLE_SPACING.rising + 1;
