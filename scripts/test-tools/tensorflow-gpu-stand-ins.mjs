@@ -1,6 +1,7 @@
-// Compiles the libraries that stand in for a GPU: see test/probes/*-stand-in.c*. Their headers stay outside the checkout.
+// Compiles test/probes/*-stand-in.c*, for what the stand-in card cannot show: NVML's errors and layouts, and the GPU
+// allocator of TensorFlow 2.9.1. Their headers stay outside the checkout.
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { condaPrefix, root, succeeds, toolsDir } from '../shell.mjs';
 import { tensorflowDirs } from './tensorflow-2.9.mjs';
@@ -11,8 +12,7 @@ const sources = ['nvml-stand-in.c', 'gpu-stand-in.cc'].map((file) => path.join(r
 const version = createHash('sha256')
   .update(sources.map((file) => readFileSync(file)).join())
   .digest('hex');
-/** Put it on `LD_LIBRARY_PATH`. */
-export const standInDir = path.join(toolsDir, `gpu-stand-ins-${version.slice(0, 12)}`);
+const standInDir = path.join(toolsDir, `gpu-stand-ins-${version.slice(0, 12)}`);
 export const nvmlStandIn = path.join(standInDir, 'libnvidia-ml.so.1');
 export const gpuStandIn = path.join(standInDir, 'libgpu-stand-in.so');
 
@@ -20,10 +20,7 @@ function buildNvml() {
   const prefix = condaPrefix('nvml', ['cuda-nvml-dev']);
   if (!prefix) return false;
   const include = path.join(prefix, 'targets', 'x86_64-linux', 'include');
-  if (!succeeds('cc', ['-shared', '-fPIC', '-I', include, sources[0], '-o', nvmlStandIn])) return false;
-  // A link, so that both names load one library with one scene.
-  symlinkSync(nvmlStandIn, path.join(standInDir, 'libcuda.so.1'));
-  return true;
+  return succeeds('cc', ['-shared', '-fPIC', '-I', include, sources[0], '-o', nvmlStandIn]);
 }
 
 function buildGpu() {

@@ -31,6 +31,9 @@ test("cuDNN's own error asks for the least workspace that would have done", () =
   const requestOf = (reasons) => failedRequestOf(status(5, `No algorithm worked!  Error messages:${reasons}`), null);
   const { requestedBytes, isWorkspace } = requestOf([30_937_792, 16_777_216, 17_984_512].map(lacks).join(''));
   assert.deepEqual([requestedBytes, isWorkspace], [16_777_216, true]);
+  const later =
+    'The primary convolution algorithm failed memory allocation, while a secondary algorithm is not provided.';
+  assert.equal(failedRequestOf(status(3, later), null).isWorkspace, true);
   assert.equal(requestOf(failed(1, 'UNKNOWN: CUDNN_STATUS_EXECUTION_FAILED')), null);
 });
 

@@ -6,10 +6,10 @@ import { type PoolUse, WORKSPACE, wouldRun } from './pool-use.js';
 /** These are shares of the pool. The least margin is also for steps that were not traced. */
 const LEAST_MARGIN = 0.2;
 const WORKSPACE_SHARE = 1 / 32;
-/** The room for holes: a base, which covers the workspace, and more for each large block, up to a ceiling. */
+/** The room for holes: a base, the workspace, and more for each large block, up to a ceiling. */
 const HOLES = { base: 0.05, perLargestBlock: 1.5, most: 0.33 };
 /** A replay fills the pool by these steps. Below the first it has never failed, and above the last nothing is promised. */
-const REPLAY = { from: 0.5, step: 0.02, to: 0.82 };
+const REPLAY = { from: 0.5, step: 0.02, to: 0.91 };
 /** A replay is not the real run to the byte, so the answer keeps this far below its first failure. */
 const REPLAY_SLACK = 0.035;
 /** A trace below this share of the pool is too unlike the answer to tell how the pool would split. */
@@ -41,8 +41,10 @@ export function needsOf(uses: readonly PoolUse[], tensorBytes: number, poolBytes
   };
 }
 
-export function marginOf(poolBytes: number, { kernelBytes, largestFreedBytes, replayedHoleBytes }: Needs): number {
-  const holes = Math.min(HOLES.base * poolBytes + HOLES.perLargestBlock * largestFreedBytes, HOLES.most * poolBytes);
+export function marginOf(poolBytes: number, needs: Needs): number {
+  const { kernelBytes, largestFreedBytes, replayedHoleBytes, workspaceBytes } = needs;
+  const wanted = HOLES.base * poolBytes + workspaceBytes + HOLES.perLargestBlock * largestFreedBytes;
+  const holes = Math.min(wanted, HOLES.most * poolBytes);
   const padding = Math.min(largestFreedBytes, MOST_PADDING_BYTES);
   return Math.floor(Math.max(LEAST_MARGIN * poolBytes, kernelBytes + Math.max(holes + padding, replayedHoleBytes)));
 }

@@ -20,9 +20,9 @@ export type Request = Pick<
 /** Status 8 is RESOURCE_EXHAUSTED. The others are what a GPU's copies and libraries say. */
 const NATIVE =
   /Invalid TF_Status: 8\b|Invalid TF_Status: [\s\S]*(?:Dst tensor is not initialized|_ALLOC_FAILED|OUT_OF_MEMORY)/;
-/** cuDNN had no algorithm whose workspace fitted. From 2.7 on, TensorFlow goes on to give each one's reason. */
+/** No algorithm's workspace fitted, or the chosen one's no longer does. From 2.7 on, each one's reason follows. */
 const NO_ALGORITHM =
-  /Invalid TF_Status: 5\b[\s\S]*No algorithm (?:without scratch )?worked!(?:\s*$|[\s\S]*Out of memory)/;
+  /Invalid TF_Status: 5\b[\s\S]*No algorithm (?:without scratch )?worked!(?:\s*$|[\s\S]*Out of memory)|convolution algorithm failed memory allocation/;
 const WORKSPACE_REQUEST = /Out of memory while trying to allocate (\d+) bytes/g;
 const NATIVE_REQUEST = /allocating tensor with shape\[([\d,]*)\] and type (\w+)/;
 const TEXTURE = /^Requested texture size \[(\d+)x(\d+)\] greater than WebGL maximum.*\[(\d+)x/;

@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { searchLargest } from '../../../dist/src/core/plan/search.js';
 
 const GIB = 2 ** 30;
-const NO_NEEDS = { kernelBytes: 0, largestFreedBytes: 0, replayedHoleBytes: 0 };
+const NO_NEEDS = { kernelBytes: 0, largestFreedBytes: 0, replayedHoleBytes: 0, workspaceBytes: 0 };
 
 function search(poolBytes, phasesAt) {
   const searching = searchLargest(poolBytes, 1);
