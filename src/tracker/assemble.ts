@@ -57,7 +57,7 @@ export function assemble(engine: Engine, host: TrackerHost, onFault: (error: unk
   const failureParts = { engine, host, fastPath, origins, ledger, buffers, state, steps, ops };
   const failures = new FailureWatch({ ...failureParts, recorder, savings });
   const saverLog = new SaverLog(host, ledger, deferral);
-  for (const listener of [recorder, saverLog, leaks, savings, failures]) addListener(listeners, listener);
+  for (const listener of [recorder, saverLog, leaks, leaks.marks, savings, failures]) addListener(listeners, listener);
 
   const handlers = new Handlers((entry) => lifetimes.read(entry));
   const tracked = { engine, host, origins, ledger, dataIds, buffers, state, ops, lifetimes, listeners, leaks };

@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { native } from '../support/programs.js';
 import { loadTf, requireFixture } from '../support/tracking.js';
+import { runSource, sourceOf } from './sources.js';
 import { watch } from './watching.js';
 
 const tf = native.skip ? null : loadTf('@tensorflow/tfjs-node-gpu');
@@ -56,6 +57,12 @@ test('a normal run names the line of a rare leak beside a busy one', native, asy
     findings.map(({ site, tensors }) => [site.line, tensors]),
     [[marksOf(program)[0].line, 12]],
   );
+});
+
+test('a normal run tells the states that TF.js keeps from a keep of its own', native, async () => {
+  const causeOf = async (name) => (await runSource(tf, sourceOf(name), { thorough: false })).findings[0].cause;
+  assert.equal(await causeOf('stream-forecast'), 'tfjs-stateful-rnn');
+  assert.equal(await causeOf('keep inside a tidy'), 'kept');
 });
 
 test('the figures are those of the arithmetic', native, async () => {

@@ -21,7 +21,9 @@ function causeByKind({ traits }: CallFacts, stack: Stack): LeakCause | null {
   if (has('shared-layer')) return 'tfjs-shared-layer';
   if (has('stranded')) return runsGraphAsync(stack) ? 'tfjs-graph-error' : 'tfjs-gradient-error';
   if (passesThrough(stack, /saveIterations/)) return 'tfjs-saved-optimizer';
-  if (has('kept') && passesThrough(stack, /resetStates/)) return 'tfjs-stateful-rnn';
+  // A normal run may know only the stack of the model's call. Of TF.js's own layers, only a stateful one keeps tensors.
+  const isOfOwnLayer = has('kept-by-layer') && passesThrough(stack, /^execute$/);
+  if (isOfOwnLayer || (has('kept') && passesThrough(stack, /resetStates/))) return 'tfjs-stateful-rnn';
   if (has('slot') || passesThrough(stack, /^(?:new )?\w+Optimizer$/)) return 'optimizer';
   if (makesWeights(stack)) return 'model';
   if (has('variable')) return 'variable';

@@ -39,6 +39,7 @@ export const TRAITS = [
   'op-input',
   'async',
   'tfjs-scalar',
+  'kept-by-layer',
   'awaited',
   'dataset',
   'abandoned',

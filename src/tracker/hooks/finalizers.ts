@@ -19,7 +19,7 @@ export function hookFinalizers({ patches, lifetimes, leaks }: HookParts): void {
   const inspect = (value: unknown): void => {
     for (const { id } of tensorsNear(value)) {
       const entry = lifetimes.find(id);
-      if (entry) leaks.mark(entry, 'finalized', null);
+      if (entry) leaks.marks.add(entry, 'finalized');
       leaks.stopForcing();
     }
   };

@@ -19,7 +19,7 @@ function stateOf(optimizer: object): Tensor[] {
 function blame(parts: HookParts, tensors: Tensor[], trait: Trait, cause: KnownStack | null): void {
   for (const tensor of tensors) {
     const entry = parts.lifetimes.entryOf(tensor);
-    if (entry) parts.leaks.mark(entry, trait, cause);
+    if (entry) parts.leaks.marks.add(entry, trait, cause);
   }
 }
 
@@ -41,7 +41,7 @@ export function hookTfjsLeaks(prototype: object, parts: HookParts): void {
     if (threw || !model.layers || model._refCount !== 0) return;
     for (const tensor of stateOf(model.optimizer_ ?? {})) {
       const entry = lifetimes.entryOf(tensor);
-      if (entry) leaks.noteAbandoned(entry);
+      if (entry) leaks.marks.abandoned(entry);
     }
     for (const layer of model.layers as LayerInternals[]) {
       if (!layer._refCount || (layer.inboundNodes?.length ?? 0) < 2) continue;

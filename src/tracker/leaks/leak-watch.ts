@@ -1,5 +1,4 @@
-import type { Progress, Trait } from '../../core/leaks/evidence.js';
-import { runsGraphAsync } from '../../core/leaks/stacks.js';
+import type { Progress } from '../../core/leaks/evidence.js';
 import type { PointRecord } from '../../core/records.js';
 import { type Engine, isVariable, type Tensor } from '../../tfjs/types.js';
 import type { Labels } from '../activity/labels.js';
@@ -15,6 +14,7 @@ import type { KnownStack } from '../stacks/stack-table.js';
 import { DisposedUses } from './disposed-uses.js';
 import { GcWatch } from './gc-watch.js';
 import { GrowthWriter } from './growth-writer.js';
+import { Marks } from './marks.js';
 import { MemorySampler } from './memory-sampler.js';
 import type { NonTensorGrowth } from './non-tensor-growth.js';
 import { Uses } from './uses.js';
@@ -49,6 +49,7 @@ const MOST_SIBLINGS = 32;
  */
 export class LeakWatch implements Listener {
   readonly disposedUses: DisposedUses;
+  readonly marks: Marks;
   /** Runs at each sample of memory and at each write. */
   onCheck = (): void => {};
   readonly #parts: Parts;
@@ -64,7 +65,6 @@ export class LeakWatch implements Listener {
   #writtenClock = 0;
   #settledClock = 0;
   #settlings = 0;
-  #failedClock = 0;
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -73,6 +73,7 @@ export class LeakWatch implements Listener {
     this.#gc = heap ? new GcWatch(parts, heap, this.#calls) : null;
     this.#growth = new GrowthWriter(parts);
     this.#memory = new MemorySampler(parts);
+    this.marks = new Marks(parts, this.#calls);
     this.#uses = new Uses(parts);
     this.disposedUses = new DisposedUses(parts);
     this.#startMs = parts.host.now();
@@ -109,13 +110,6 @@ export class LeakWatch implements Listener {
   /** A variable is as good as lost once its layer or its optimizer is. */
   noteOwner({ trace }: Entry, owner: object): void {
     if (trace instanceof SampledTensor) trace.isCollected = this.#gc?.watch(owner) ?? null;
-  }
-
-  /** The model that an optimizer served has been disposed, and this part of the optimizer has not. */
-  noteAbandoned(entry: Entry): void {
-    const call = this.#calls.of(entry);
-    call.abandonedAt = Math.min(call.abandonedAt, call.rounds);
-    this.watch(call);
   }
 
   /** Has a call searched at each write, however little it has grown. */
@@ -169,14 +163,11 @@ export class LeakWatch implements Listener {
 
   dying({ trace }: Entry, isAssign: boolean): void {
     if (trace === null || isAssign) return;
-    if (trace instanceof WatchedCall) {
-      this.#gc?.noteRelease(trace);
-      trace.release();
-    } else if (trace instanceof SampledTensor && trace.round !== 0) {
-      trace.call.sampled.delete(trace);
-      this.#gc?.noteRelease(trace.call);
-      trace.call.release();
-    }
+    const call = trace instanceof SampledTensor && trace.round !== 0 ? trace.call : trace;
+    if (!(call instanceof WatchedCall)) return;
+    if (trace instanceof SampledTensor) call.sampled.delete(trace);
+    this.#gc?.noteRelease(call);
+    call.release();
   }
 
   downloaded(dataId: object, isAsync: boolean): void {
@@ -185,35 +176,6 @@ export class LeakWatch implements Listener {
     if (!sampled) return;
     sampled.call.noteRead(sampled);
     this.#uses.downloaded(sampled, isAsync);
-  }
-
-  kept(entry: Entry): void {
-    this.mark(entry, 'kept', null);
-  }
-
-  /** Notes something that bears on why the tensors of an entry's call stay. */
-  mark(entry: Entry, trait: Trait, cause: KnownStack | null): void {
-    const call = this.#calls.of(entry);
-    call.traits.add(trait);
-    call.causeStack ??= cause;
-  }
-
-  /** What the tape saved is disposed only if the call succeeds. */
-  gradientsFailed(clock: number): void {
-    for (const entry of this.#parts.ledger.bornAfter(clock)) {
-      if (entry.tag.role === 'saved') this.mark(entry, 'stranded', null);
-    }
-  }
-
-  /** An async graph disposes its nodes' outputs only if it gets to its end. */
-  scopeFailed(): void {
-    const { ledger, state } = this.#parts;
-    if (state.place === state.nowhere) return;
-    for (let entry = ledger.newest; entry && runsGraphAsync(entry.origin.stack.frames); entry = entry.previous) {
-      this.mark(entry, 'stranded', null);
-      if (entry.born <= this.#failedClock) break;
-    }
-    this.#failedClock = ledger.clock;
   }
 
   /** A gradient call or an update is one piece of work, however many it runs. */
