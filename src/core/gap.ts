@@ -79,7 +79,8 @@ function gpuPoolParts({ gauge, allocatedBytes, tensorBytes, onDeviceBytes }: Mea
   const bytes = (name: string): number => gauge(name) ?? 0;
   const ofTensors = allocatedBytes - bytes('free') - bytes('kernels') - bytes('earlier') - bytes('padding');
   return [
-    ['packing and padding', bytes('padding')],
+    // WebGPU gives a tensor that is over its limit a buffer with no memory.
+    [bytes('padding') < 0 ? 'tensors that the GPU refused' : 'packing and padding', bytes('padding')],
     ['free pool', bytes('free') - bytes('freedByKernels')],
     ["kernels' intermediates, back in the pool", bytes('freedByKernels')],
     ["kernels' intermediates, in use", bytes('kernels')],

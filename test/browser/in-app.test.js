@@ -54,6 +54,7 @@ function assertFacts(facts, file, capture) {
   assert.equal(facts.error, undefined);
   assert.deepEqual([facts.steps, facts.peakBytes], [12, 13 * 64 * 64 * 4]);
   assert.match(facts.summary, new RegExp(`^  leak at ${file}:7: `, 'm'));
+  assert.doesNotMatch(facts.summary, /Warning/);
   assert.deepEqual([facts.measured, facts.clean], [[64 * 64 * 4 + 4, 4], 64 * 64]);
   assert.equal(facts.leaky[0], 'AssertionError');
   assert.match(facts.leaky[1], new RegExp(`^leak at ${file}:15: `, 'm'));

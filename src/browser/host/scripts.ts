@@ -18,6 +18,8 @@ const CDN =
   /^https:\/\/(?:[\w-]+\.)?(?:jsdelivr\.net|unpkg\.com|esm\.(?:sh|run)|skypack\.dev|jspm\.io|cloudflare\.com)\//;
 /** The comments with which esbuild, Rolldown and webpack head each module of a bundle that is not minified. */
 const MODULE_HEADING = /^\s*(?:\/\/ |\/\/#region |\/\*\*\*\/ ")([\w@./+-]+\.[cm]?[jt]sx?)(?:":?)?\s*$/;
+/** One of the engine's errors. It is spelled so that this file does not match it. */
+const ENGINE_MESSAGE = /Could not initiali[z]e any backends/;
 /** A column beyond this is in minified code, where a line says nothing. */
 const MINIFIED_COLUMN = 500;
 
@@ -93,7 +95,7 @@ export class Script {
       const file = line.length < MINIFIED_COLUMN ? MODULE_HEADING.exec(line)?.[1] : undefined;
       if (file) this.#modules.push({ line: at + 1, file });
     }
-    const holdsTfjs = unmapped.includes('_tfengine') && unmapped.includes('runKernelFunc');
+    const holdsTfjs = ENGINE_MESSAGE.test(unmapped);
     this.hidesTfjs = holdsTfjs && !this.#modules.some(({ file }) => ownerOf(file) === 'tfjs');
   }
 

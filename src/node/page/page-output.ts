@@ -18,7 +18,7 @@ const NOT_THE_PAGES = /(?:\/favicon\.ico|\.map)(?:\?|$)/;
 const SILENT_CALLS = ['clear', 'endGroup'];
 
 /** Passes on what a target says: its console, its uncaught errors, and what it failed to fetch. */
-export function relayOutput({ session }: Target, { pageUrl, write, headed, stalls }: PageOutput): void {
+export function relayOutput({ session, info }: Target, { pageUrl, write, headed, stalls }: PageOutput): void {
   session.on('Runtime.consoleAPICalled', ({ type, args }) => {
     if (!SILENT_CALLS.includes(type)) write(consoleText(args));
   });
@@ -38,5 +38,12 @@ export function relayOutput({ session }: Target, { pageUrl, write, headed, stall
     if (type !== 'beforeunload') write(consoleText([{ type: 'string', value: `${type}: ${message}` }]));
     void session.send('Page.handleJavaScriptDialog', { accept: true, promptText: defaultPrompt });
   });
-  session.on('Page.frameStoppedLoading', () => stalls?.noteActivity());
+  // A tab's main frame has the tab's id, and loads until all of its own frames have.
+  const noteLoading =
+    (isLoading: boolean) =>
+    ({ frameId }: { frameId: string }) =>
+      info.type === 'page' && frameId === info.targetId && stalls?.noteLoading(frameId, isLoading);
+  session.on('Page.frameStartedLoading', noteLoading(true));
+  session.on('Page.frameStoppedLoading', noteLoading(false));
+  session.on('closed', () => stalls?.noteLoading(info.targetId, false));
 }

@@ -1,7 +1,7 @@
 import { say } from '../say.js';
 
-/** Long enough for a page to fetch its scripts on a slow machine. */
-const STALL_MS = 10_000;
+/** Long enough for a page that has loaded to fetch TF.js on a slow machine. */
+const STALL_MS = 15_000;
 /** The records of a page's last work come this long after it, at the most. */
 const LAST_RECORDS_MS = 2000;
 const HOW_TO_END =
@@ -14,6 +14,7 @@ const HOW_TO_END =
 export class StallWatch {
   readonly #onStall: (error: string | null) => void;
   readonly #cannotStart: () => boolean;
+  readonly #loading = new Set<string>();
   #timer: NodeJS.Timeout | undefined;
   #hasEngine = false;
   #error: string | null = null;
@@ -26,7 +27,13 @@ export class StallWatch {
     this.#onStall = onStall;
   }
 
-  /** The page has loaded something. */
+  /** However long a page takes to load, it may yet bring TF.js. */
+  noteLoading(frameId: string, isLoading: boolean): void {
+    if (isLoading) this.#loading.add(frameId);
+    else this.#loading.delete(frameId);
+    this.noteActivity();
+  }
+
   noteActivity(): void {
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.#stalled(), STALL_MS).unref();
@@ -50,6 +57,7 @@ export class StallWatch {
   }
 
   #stalled(): void {
+    if (this.#loading.size > 0 && this.#error === null) return;
     if (!this.#hasEngine || this.#error !== null || this.#cannotStart()) this.#onStall(this.#error);
     else if (!this.#hasTold) say(HOW_TO_END);
     this.#hasTold = true;
