@@ -106,7 +106,9 @@ export class LeakAnalysis implements Analysis {
       ranOutOfMemory: this.#ranOutOfMemory,
     };
     const byRules = (call: GrowingCall): Judgement => judge(call, run).judgement;
-    const memory = { samples: this.#samples, buildups: [...this.#buildups.values()] };
+    // A sample at the very end may come after the program has let go of all that it held.
+    const samples = this.#samples.filter((sample) => run.isCutShort || sample.iterations < iterations);
+    const memory = { samples, buildups: [...this.#buildups.values()] };
     const isLongEnough = iterations >= LEAST_ITERATIONS;
     const models = this.#flagModels(byRules).map((call) => savedModelFinding(call, run));
     const findings = ranked([
@@ -120,7 +122,7 @@ export class LeakAnalysis implements Analysis {
     const disposedUses = mergeDisposedUses([...this.#disposedUses.values()]);
     blameDisposedUses(findings, disposedUses);
     const notes = notesOn(findings, iterations, recording);
-    const unchecked = findings.length === 0 && !recording.run.planned ? uncheckedHeapBytes(this.#samples) : 0;
+    const unchecked = findings.length === 0 && !recording.run.planned ? uncheckedHeapBytes(samples) : 0;
     if (unchecked > 0) notes.push(uncheckedNote(unchecked));
     const verdict = verdictOf(findings, isLongEnough && !unchecked && (ending === 'finished' || ending === 'stopped'));
     return { verdict, findings, disposedUses, ...(unchecked && { uncheckedHeapBytes: unchecked }), iterations, notes };

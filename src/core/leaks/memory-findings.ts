@@ -68,9 +68,9 @@ function trendOf(all: readonly Sample[], gauge: keyof typeof LEAST_RISE): Trend 
   if (bytes < LEAST_RISE[gauge] || ofTensors > bytes * MAX_TENSOR_SHARE) return null;
   const rate = rateOf(first, last);
   // The rate is checked in three parts, since more would be lost in the noise. The last is short, to show a level end.
-  // A wasm heap grows by a fifth at a time, so its parts must be longer than that.
+  // A wasm heap grows by a fifth at a time, and a collection comes up to a quarter before its sample. These need longer.
   const longAgo = samples.findLastIndex(({ iterations }) => iterations <= last.iterations / 1.4);
-  const lateAt = gauge === 'wasmHeap' ? longAgo : samples.length - 2;
+  const lateAt = gauge === 'wasmHeap' || gauge === 'survived' ? Math.max(2, longAgo) : samples.length - 2;
   const late = samples[lateAt] ?? first;
   const middle = samples[(lateAt + 1) >> 1] ?? first;
   const isSteady = Math.min(rateOf(first, middle), rateOf(middle, late), rateOf(late, last)) >= STEADY_RATE * rate;

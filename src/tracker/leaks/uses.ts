@@ -1,8 +1,16 @@
 import { feedsDataset, passesThrough, returnsPromise } from '../../core/leaks/stacks.js';
 import type { ActivityState } from '../activity/state.js';
 import type { TrackerHost } from '../host.js';
-import type { KnownStack } from '../stacks/stack-table.js';
+import type { Call, KnownStack } from '../stacks/stack-table.js';
 import type { SampledTensor } from './watched-call.js';
+
+/**
+ * An op that first ran before another is reached after it only on the loop's next pass. Either order alone can mislead: a
+ * helper's place is shared by its callers, and a call gets a new stack after the loop's first `await`.
+ */
+function comesBefore(a: Call, b: Call): boolean {
+  return a.order <= b.order && a.placeOrder <= b.placeOrder;
+}
 
 /** Learns what the program does with the sampled tensors that it is handed, since that picks the fix for their leak. */
 export class Uses {
@@ -44,8 +52,7 @@ export class Uses {
       const [made, used] = [stack.caller, reader?.caller];
       // One node of an async graph reads another's output before the program has been handed either.
       if (made === used && sampled.step !== null && sampled.step === this.#parts.state.currentStep) continue;
-      // An op that first ran before this call did is reached again only on the loop's next pass.
-      if (reader && reader.call.order <= stack.call.order) sampled.isCarried = true;
+      if (reader && comesBefore(reader.call, stack.call)) sampled.isCarried = true;
       sampled.isReread ||= sampled.lag >= 2 && reader !== undefined && reader.call === sampled.reader;
       sampled.reader ??= reader?.call;
       if (sampled.isTaken) continue;

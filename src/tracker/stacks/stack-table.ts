@@ -10,8 +10,9 @@ const MAKER = /^(?:.*\.)?(tensor(?:\dd)?|scalar|zeros|ones|fill|range|linspace|d
 export interface Call {
   /** The leak watch's record of it. Null until a tensor from here has outlived every `tidy`. */
   watched: { readonly isGrowing: boolean; readonly live: number } | null;
-  /** How many other calls were seen before it. */
+  /** How many other calls were seen before it, and before any from its place in the source. */
   order: number;
+  placeOrder: number;
   /** The pieces of work in which it ran, and the latest of them. */
   repeats: number;
   lastWork: number;
@@ -53,6 +54,7 @@ export class StackTable {
   readonly lines = new Map<string, LineTotals>();
   size = 0;
   readonly calls = new Map<string, Call>();
+  readonly #placeOrders = new Map<Frame | undefined, number>();
   readonly #keys = new CallKeys();
   readonly #root: Branch = { next: null, stack: null };
 
@@ -78,12 +80,14 @@ export class StackTable {
     const call = this.calls.get(key) ?? {
       watched: null,
       order: this.calls.size,
+      placeOrder: this.#placeOrders.get(caller) ?? this.calls.size,
       repeats: 0,
       lastWork: -1,
       makesWeights: makesWeights(frames),
       isTfjsAlone: false,
     };
     this.calls.set(key, call);
+    this.#placeOrders.set(caller, call.placeOrder);
     return { frames, id: null, line: this.#lineOf(frames), maker: makerOf(frames), caller, call };
   }
 
