@@ -10,7 +10,7 @@ import type { Setting, Share, Target, Trace, TraceFacts } from './plan.js';
 const MAX_SHARES = 5;
 const OUTSIDE_LAYERS: Record<Category, string> = {
   parameter: '(weights outside layers)',
-  optimizer: "(the optimizer's state outside layers)",
+  optimizer: "(the update's temporaries, and the optimizer's scalars)",
   activation: '(the loss, and other ops outside layers)',
   gradient: '(the loss, and other ops outside layers)',
   anonymous: '(the input pipeline, and other data)',
