@@ -51,7 +51,9 @@ export function watchScript(
 
   const listener: FitListener = {
     begin(batch, samples) {
-      if (batch !== null && samples !== null) fit ??= { batch, samples };
+      // The fit with the largest batches stands for the script, and not a warm-up before it.
+      const largest = fit ? Math.min(fit.batch, fit.samples) : 0;
+      if (batch !== null && samples !== null && Math.min(batch, samples) > largest) fit = { batch, samples };
       return steady.beginFit();
     },
     sawUnlikeBatches: () => steady.sawUnlikeSteps(),

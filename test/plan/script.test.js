@@ -172,3 +172,12 @@ test('bad usage and failing scripts get a clear error', () => {
     /at batch 1, the script exited with code 1 \(RangeError: no data\)/,
   );
 });
+
+test('a plan is labelled with the batch of the training, and not of a warm-up', () => {
+  const cwd = script(`await model.fit(...data(1), { verbose: 0 });
+    await model.fit(...data(64), { batchSize: 16, verbose: 0 });`);
+  assert.deepEqual(
+    plan(['train.cjs'], cwd).points.map(({ batch }) => batch),
+    [16],
+  );
+});
