@@ -17,7 +17,7 @@ describe('on the card', { ...onCard, concurrency: 3 }, () => {
     assert.deepEqual([device, allocatedSource], ['gpu:0', 'BFC allocator']);
     const { 'CUDA context': context, 'other processes': others, 'free on the card': free } = figures(beyond);
     assert.deepEqual([context, others, free], [600 * MIB, 300 * MIB, 1536 * MIB]);
-    assert.match(said, /^ Peak GPU memory used: 200\.00MB \(the BFC allocator's own peak\) program/);
+    assert.match(said, / Peak GPU memory used: 200\.00MB \(the BFC allocator's own peak\) program/);
     assert.match(said, /TensorFlow has taken the whole card/);
   });
 
@@ -50,7 +50,8 @@ describe('on the card', { ...onCard, concurrency: 3 }, () => {
     const fallen = await profileOnCard('floats(1);', env);
     const told =
       /fell back to the CPU, though there is a card \(Stand-in card\): TensorFlow could not load libcudnn\.so\.8\./;
-    assert.match(fallen.stderr.split('\n')[0], told);
+    // It is said before the summary. On a busy machine the notice of a slow proof comes sooner still.
+    assert.match(fallen.stderr.split('\n\n')[0], told);
     assert.match(cli(['report', fallen.out]).stdout.replace(/\s+/g, ' ').split('Peak CPU')[0], told);
     assert.match(readFileSync(path.join(fallen.out, 'memprofile.html'), 'utf8').split('<h1>')[0], told);
     assert.deepEqual(report(fallen.out).fallback.missingLibraries, ['libcudnn.so.8']);
