@@ -197,8 +197,13 @@ describe('the chart of 3,000 steps', inBrowser, () => {
     await page.getByRole('button', { name: 'Reset zoom' }).tap();
     await move([0.2], [0.6]);
     assertNear(await stepsInView(page), [600, 1800], 30);
-    await over.tap();
-    assertNear([Number(await page.getByRole('spinbutton').inputValue())], [1200], 30);
+    // The click comes some time after a tap, and Chromium drops a tap that only stops the fling of the drag before it.
+    const picked = async () => Number(await page.getByRole('spinbutton').inputValue());
+    for (let taps = 0; taps < 10 && (await picked()) === 0; taps++) {
+      await over.tap();
+      await page.waitForTimeout(500);
+    }
+    assertNear([await picked()], [1200], 30);
     assert.deepEqual(faults, []);
   });
 });
