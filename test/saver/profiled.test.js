@@ -4,7 +4,7 @@ import { test } from 'node:test';
 import { renderSummary } from '../../dist/reporters/summary/summary.js';
 import { measurePeak } from '../../dist/src/index.js';
 import { native } from '../support/programs.js';
-import { rowNamed, track } from '../support/tracking.js';
+import { inScope, rowNamed, track } from '../support/tracking.js';
 import { saving, tf } from './twice.js';
 
 const [ROWS, WIDTH] = [4096, 16];
@@ -25,17 +25,6 @@ function deepModel() {
   const model = tf.sequential({ layers: [0, 1, 2, 3].map(layer) });
   model.compile({ optimizer: 'adam', loss: 'meanSquaredError' });
   return model;
-}
-
-async function inScope(backend, work) {
-  await tf.setBackend(backend);
-  tf.engine().startScope();
-  try {
-    return await work();
-  } finally {
-    tf.engine().endScope();
-    tf.disposeVariables();
-  }
 }
 
 /** The most that the wasm backend's own malloc had handed out, for tensors. */
@@ -63,9 +52,9 @@ test("a saved training has its steps, phases and names, and the allocator's peak
     const [model, x] = [deepModel(), tf.fill([ROWS, WIDTH], 0.1)];
     for (let step = 0; step < 4; step++) await model.trainOnBatch(x, x);
   };
-  const plain = await inScope('wasm', () => track(train));
+  const plain = await inScope(tf, 'wasm', () => track(train));
   const heap = watchMalloc(tf.backend());
-  const { result: saved } = await saving(() => inScope('wasm', () => track(train)), { recompute: 0 }).finally(
+  const { result: saved } = await saving(() => inScope(tf, 'wasm', () => track(train)), { recompute: 0 }).finally(
     heap.stop,
   );
   const peak = saved.at('peak');
@@ -114,7 +103,7 @@ test('a tensor has the line of its op and not of the end of its tidy, and a leak
       tracker.markStep();
     }
   };
-  const { result: saved, deferred } = await saving(() => inScope('wasm', () => track(work)));
+  const { result: saved, deferred } = await saving(() => inScope(tf, 'wasm', () => track(work)));
   assert.equal(deferred, 120);
   const largest = rowNamed(saved.at('peak'), 'concat');
   assert.deepEqual([largest.bytes, lineOf(largest)], [4 * ACTIVATION_BYTES, lines.wide]);
@@ -129,7 +118,7 @@ test('a prediction inside a tidy is one step, with its peak', async () => {
     const [model, x] = [deepModel(), tf.fill([ROWS, WIDTH], 0.1)];
     for (let step = 0; step < 3; step++) tf.tidy(() => model.predictOnBatch(x).argMax(1)).dispose();
   };
-  const { result: saved } = await saving(() => inScope('wasm', () => track(predict)));
+  const { result: saved } = await saving(() => inScope(tf, 'wasm', () => track(predict)));
   const steps = saved.recording.timeline.filter(({ kind }) => kind === 'predict');
   assert.deepEqual(
     steps.map(({ peak }) => peak.activation),
@@ -143,7 +132,7 @@ test('measurePeak inside a tidy measures its own work, and no other', async () =
       const x = tf.fill([ROWS, WIDTH], 0.5).exp();
       return measurePeak(() => tf.tidy(() => x.neg().tanh().exp())).peakBytes;
     });
-  assert.equal((await saving(() => inScope('wasm', measure))).result, 2 * ACTIVATION_BYTES);
+  assert.equal((await saving(() => inScope(tf, 'wasm', measure))).result, 2 * ACTIVATION_BYTES);
 });
 
 test('the post-mortem names the op, the layer and the line of the kernel that failed late', native, async () => {
@@ -167,7 +156,7 @@ test('the post-mortem names the op, the layer and the line of the kernel that fa
     assert.throws(() => model.optimizer.minimize(loss), /OOM/);
     backend.binding = binding;
   };
-  const { result: saved } = await saving(() => inScope('tensorflow', () => track(work)));
+  const { result: saved } = await saving(() => inScope(tf, 'tensorflow', () => track(work)));
   const { site, details } = saved.outOfMemory;
   const { op, layer, phase } = details.failure;
   assert.deepEqual([op, layer, phase, site.line, saved.steps], ['tanh', 'd2', 'forward', line, 0]);

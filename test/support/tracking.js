@@ -61,3 +61,15 @@ export function rowNamed(device, name) {
   if (!row) throw new Error(`No row ${name} among ${device.tensors.map((other) => other.name).join(', ')}`);
   return row;
 }
+
+/** Runs work on a backend, and then disposes its tensors and every variable. */
+export async function inScope(tf, backend, work) {
+  await tf.setBackend(backend);
+  tf.engine().startScope();
+  try {
+    return await work();
+  } finally {
+    tf.engine().endScope();
+    tf.disposeVariables();
+  }
+}

@@ -5,25 +5,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { nodeHeap } from '../../dist/src/node/host/node-heap.js';
 import { native } from '../support/programs.js';
-import { loadTf, requireFixture, startTracking } from '../support/tracking.js';
+import { inScope, loadTf, requireFixture, startTracking } from '../support/tracking.js';
 import { trackTwice } from '../support/twin-trackers.js';
 
 const tf = loadTf(native.skip ? '@tensorflow/tfjs' : '@tensorflow/tfjs-node-gpu');
 requireFixture('@tensorflow/tfjs-backend-wasm');
 
-async function on(backend, work) {
-  await tf.setBackend(backend);
-  tf.engine().startScope();
-  try {
-    return await work();
-  } finally {
-    tf.engine().endScope();
-    tf.disposeVariables();
-  }
-}
-
 async function followedSteps(backend, work) {
-  const { actual, expected, followedSteps } = await on(backend, () => trackTwice(tf, work));
+  const { actual, expected, followedSteps } = await inScope(tf, backend, () => trackTwice(tf, work));
   assert.deepEqual(actual, expected);
   return followedSteps;
 }
@@ -329,7 +318,7 @@ test("the cpu backend's steps are all tracked in full, since its tensors may sha
 });
 
 test('a tensor of a followed step is not kept alive', native, async () => {
-  await on('tensorflow', async () => {
+  await inScope(tf, 'tensorflow', async () => {
     const { tracker, finish } = startTracking();
     const model = newMlp();
     let output;
